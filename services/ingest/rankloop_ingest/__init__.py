@@ -1,0 +1,1 @@
+"""The ingest service: who may call, and what was reported."""

@@ -1,0 +1,1 @@
+"""The ranking service: collections, search, models and ranking units."""

@@ -1,0 +1,1 @@
+"""The review service: decisions, training pairs and tags."""
