@@ -1,0 +1,69 @@
+"""Calls from one service to another."""
+
+import logging
+from typing import TypeVar
+
+import grpc
+from google.rpc.error_details_pb2 import ErrorInfo
+from google.rpc.status_pb2 import Status
+
+from rankloop_common import errors, wire
+from rankloop_common.endpoints import SERVICE_TOKEN
+
+Request = TypeVar("Request")
+Response = TypeVar("Response")
+
+_OPTIONS = [
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.max_receive_message_length", 128 << 20),
+    # A restarted peer is found again within a second, not after minutes of back-off.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+]
+# The peer's verdicts on the caller's request. Any other failure is the peer's own.
+_RELAYED = {
+    kind.code: kind
+    for kind in (
+        errors.Unauthenticated,
+        errors.Forbidden,
+        errors.ProjectNotFound,
+        errors.DatasetNotFound,
+        errors.ModelNotFound,
+        errors.FeedbackUnavailable,
+    )
+}
+_log = logging.getLogger(__name__)
+
+
+class Peer:
+    """Another service: make stubs on `channel`, and use them through `call`."""
+
+    def __init__(self, address: str, service_token: str) -> None:
+        self.channel = grpc.insecure_channel(address, _OPTIONS)
+        self._metadata = ((SERVICE_TOKEN, service_token),)
+
+    def call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Response]",
+        request: Request,
+        timeout: float = 10,
+    ) -> Response:
+        """Raises the peer's refusal of the caller, or else `Unavailable`."""
+        try:
+            return method(request, timeout=timeout, metadata=self._metadata)
+        except grpc.RpcError as error:
+            reason = _reason(error)
+            if reason in _RELAYED:
+                raise _RELAYED[reason](error.details()) from None
+            _log.warning("A peer failed", extra={"status": error.code().name, "reason": reason})
+            raise errors.Unavailable from None
+
+
+def _reason(error: grpc.RpcError) -> str:
+    info = ErrorInfo()
+    for entry in error.trailing_metadata() or ():
+        if entry.key == wire.DETAILS and isinstance(entry.value, bytes):
+            Status.FromString(entry.value).details[0].Unpack(info)
+    return str(info.reason)

@@ -1,0 +1,148 @@
+"""Runs one service: its gRPC server, health, reflection and background chores."""
+
+import gc
+import logging
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
+
+from rankloop_common import contracts
+from rankloop_common.database import Database
+from rankloop_common.endpoints import Authorizer, Endpoint
+from rankloop_common.errors import Unavailable
+from rankloop_common.settings import ServiceSettings
+
+DRAIN_SECONDS = 20
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Work that is done at the start and then every few seconds, also after it has failed."""
+
+    seconds: float
+    work: Callable[[], object]
+
+    def repeat(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                self.work()
+            except Unavailable:
+                pass  # The peer's failure is logged already.
+            except Exception:
+                _log.exception("A background task failed")
+            stop.wait(self.seconds)
+
+
+def serve(
+    part: str,
+    settings: ServiceSettings,
+    db: Database,
+    services: Iterable[object],
+    authorize: Authorizer,
+    chores: Sequence[Chore] = (),
+) -> None:
+    """Serves until SIGTERM or SIGINT, then finishes the calls under way.
+
+    `services` has an object for each of the part's proto services, of a class with its name.
+    """
+    server = grpc.server(
+        ThreadPoolExecutor(settings.threads, "call"),
+        maximum_concurrent_rpcs=settings.max_calls,
+        options=[
+            # With it on, a second stack would bind the same port in silence.
+            ("grpc.so_reuseport", 0),
+            ("grpc.max_metadata_size", 256 << 10),
+            # Well past the rules' limits, so that the endpoint gives the contract's error.
+            ("grpc.max_receive_message_length", 2 * _largest_request(part)),
+        ],
+    )
+    _add_endpoints(server, part, settings, services, authorize)
+    condition = _add_health_and_reflection(server)
+    try:
+        server.add_insecure_port(settings.listen)
+    except RuntimeError:
+        sys.exit(f"{part} can't listen on {settings.listen}: the address is in use, or not valid.")
+
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    gc.freeze()  # What start-up made lives for good; collections need not walk it again.
+    server.start()
+    for chore in (Chore(1, partial(_check_database, db, condition)), *chores):
+        threading.Thread(target=chore.repeat, args=[stop], daemon=True).start()
+    _log.info("Serving", extra={"address": settings.listen})
+    stop.wait()
+    condition.enter_graceful_shutdown()
+    server.stop(DRAIN_SECONDS).wait()
+
+
+def _largest_request(part: str) -> int:
+    return max(rpc.rule.max_bytes for rpc in contracts.rpcs(part))
+
+
+def _add_endpoints(
+    server: grpc.Server,
+    part: str,
+    settings: ServiceSettings,
+    services: Iterable[object],
+    authorize: Authorizer,
+) -> None:
+    by_name = {type(service).__name__: service for service in services}
+    token = settings.service_token.get_secret_value()
+    # Services call each other in both directions, and a download lasts as long as its client
+    # likes. With threads of their own, neither can hold up the other calls.
+    for_peers = ThreadPoolExecutor(settings.threads, "peer")
+    for_streams = ThreadPoolExecutor(settings.threads, "stream")
+    for rpc in contracts.rpcs(part):
+        handler = getattr(by_name[rpc.service.name], rpc.method.name)
+        for package in rpc.paths:
+            endpoint = Endpoint(rpc, package, handler, authorize, token)
+            method: grpc.RpcMethodHandler[Any, Any]
+            if rpc.method.server_streaming:
+                method = grpc.unary_stream_rpc_method_handler(_on(for_streams, endpoint.stream))
+            else:
+                behaviour = _on(for_peers, endpoint.unary) if rpc.internal else endpoint.unary
+                method = grpc.unary_unary_rpc_method_handler(behaviour)
+            name = f"{package}.{rpc.service.name}"
+            server.add_registered_method_handlers(name, {rpc.method.name: method})  # type: ignore[attr-defined]
+
+
+def _on(pool: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Callable[..., Any]:
+    """`behaviour`, marked so that gRPC runs it on `pool`."""
+    marked = partial(behaviour)
+    vars(marked)["experimental_thread_pool"] = pool
+    return marked
+
+
+def _add_health_and_reflection(server: grpc.Server) -> health.HealthServicer:
+    condition = health.HealthServicer()
+    condition.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
+    vars(condition)["Check"] = _on(ThreadPoolExecutor(2, "health"), condition.Check)
+    health_pb2_grpc.add_HealthServicer_to_server(condition, server)
+
+    # Each service describes all three, so the gateway can send reflection to any one.
+    names = sorted({rpc.service.full_name for rpc in contracts.public_rpcs()})
+    mirror = reflection.ReflectionServicer(names)
+    pool = ThreadPoolExecutor(8, "reflection")
+    vars(mirror)["ServerReflectionInfo"] = _on(pool, mirror.ServerReflectionInfo)
+    reflection_pb2_grpc.add_ServerReflectionServicer_to_server(mirror, server)  # type: ignore[no-untyped-call]
+    return condition
+
+
+def _check_database(db: Database, condition: health.HealthServicer) -> None:
+    try:
+        db.ping()
+    except Exception:
+        condition.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
+        raise
+    condition.set("", health_pb2.HealthCheckResponse.SERVING)
