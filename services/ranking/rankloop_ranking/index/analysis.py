@@ -1,0 +1,116 @@
+"""Turns text into terms: folded, split into words and stemmed."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+import regex
+import Stemmer
+from bm25s import stopwords
+
+# fmt: off
+_STEMMED = frozenset({
+    "ar", "ca", "cs", "da", "de", "el", "en", "eo", "es", "et", "eu", "fa", "fi", "fr", "ga", "hi",
+    "hu", "hy", "id", "it", "lt", "ne", "nl", "no", "pl", "pt", "ro", "ru", "sr", "st", "sv", "ta",
+    "tr", "yi",
+})
+LANGUAGES = _STEMMED | {
+    "af", "am", "az", "be", "bg", "bn", "bs", "cy", "gl", "gu", "he", "hr", "is", "ja", "ka", "kk",
+    "km", "kn", "ko", "ku", "lo", "lv", "mk", "ml", "mn", "mr", "ms", "my", "pa", "si", "sk", "sl",
+    "sq", "sw", "te", "th", "tl", "uk", "ur", "uz", "vi", "zh", "multi",
+}
+"""The valid values of a collection's `language`. Those that Snowball lacks are not stemmed."""
+# fmt: on
+
+_STOP_WORDS = {
+    "da": stopwords.STOPWORDS_DANISH,
+    "de": stopwords.STOPWORDS_GERMAN,
+    "en": stopwords.STOPWORDS_EN,
+    "es": stopwords.STOPWORDS_SPANISH,
+    "fr": stopwords.STOPWORDS_FRENCH,
+    "it": stopwords.STOPWORDS_ITALIAN,
+    "nl": stopwords.STOPWORDS_DUTCH,
+    "no": stopwords.STOPWORDS_NORWEGIAN,
+    "pt": stopwords.STOPWORDS_PORTUGUESE,
+    "ru": stopwords.STOPWORDS_RUSSIAN,
+    "sv": stopwords.STOPWORDS_SWEDISH,
+    "tr": stopwords.STOPWORDS_TURKISH,
+}
+
+# Accents go before stemming, so that a word typed without them gets the same stem. These
+# stemmers know some common endings only by their accents, which are put back for them.
+_ACCENTED_ENDINGS = {
+    "pt": ("ção", "ções", "ão", "ões", "ência", "ências", "ância", "ável", "ível"),
+    "fr": ("ée", "ées", "ité", "ités", "ière", "ières", "èrent"),
+}
+
+# Scripts whose words aren't set apart by spaces: each letter, with its marks, is a term.
+_UNSPACED = (
+    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    r"&&[\p{L}\p{Nl}]]"
+)
+_UNSPACED_LETTER = regex.compile(_UNSPACED, regex.V1)
+_WORD = regex.compile(
+    rf"{_UNSPACED}\p{{M}}*|[\p{{L}}\p{{N}}][[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]*", regex.V1
+)
+# Accents, Hebrew and Arabic vowel points, and invisible characters inside words. Other scripts'
+# marks are parts of letters, and so is the breve of the Cyrillic short i.
+_IGNORED = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
+    "\u00ad\u200d\u2060\ufe00-\ufe0f](?<!\u0438\u0306)"
+)
+_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+_ASCII_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
+
+
+class Analyzer:
+    """The text rules of one language. Safe to share between threads."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language
+        self._stop_words = frozenset(map(_fold, _STOP_WORDS.get(language, ())))
+        self._endings = {_fold(ending): ending for ending in _ACCENTED_ENDINGS.get(language, ())}
+        self._ending = re.compile(f"(?:{'|'.join(self._endings)})$")
+
+    def words(self, text: str) -> list[str]:
+        """The words of a text, without case or accents."""
+        if not text.isascii():
+            text = _fold(text)
+        if text.isascii():  # Several times faster than the pattern, for the same words.
+            return text.translate(_ASCII_WORDS).split()
+        return _WORD.findall(text)
+
+    def stems(self, words: Sequence[str]) -> list[str]:
+        """The term of each word."""
+        if self._language not in _STEMMED:
+            return list(words)
+        # A stemmer has state, so each call makes its own, without a cache.
+        stem = Stemmer.Stemmer(self._language, 0).stemWords
+        if self._endings:
+            words = [self._ending.sub(lambda end: self._endings[end[0]], word) for word in words]
+            return [_fold(term) for term in stem(words)]
+        return list(stem(words))
+
+    def are_stop_words(self, words: Sequence[str]) -> bool:
+        return self._stop_words.issuperset(words)
+
+
+@cache
+def analyzer_for(language: str) -> Analyzer:
+    """The analyzer of one of `LANGUAGES`."""
+    return Analyzer(language)
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether this is one letter of a script that is written without spaces."""
+    return not word.isascii() and _UNSPACED_LETTER.match(word) is not None
+
+
+def _fold(text: str) -> str:
+    # A trademark sign would otherwise become the letters TM at the end of its word.
+    text = unicodedata.normalize("NFKD", text.replace("™", " ")).casefold()
+    text = _IGNORED.sub("", text)
+    for letter, plain in _PLAIN_LETTERS.items():
+        text = text.replace(letter, plain)
+    return unicodedata.normalize("NFC", text)
