@@ -1,0 +1,41 @@
+"""The `rankloop` command: its subcommands, and how a failure ends.
+
+A command's module imports what it needs inside the command, so that `--help` answers at once.
+"""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from rankloop.cli import stack
+
+app = typer.Typer(
+    name="rankloop",
+    help="Self-hosted search that learns from its own results.",
+    add_completion=False,
+    rich_markup_mode=None,
+)
+app.command()(stack.up)
+app.command()(stack.serve)
+app.command()(stack.backup)
+app.command()(stack.restore)
+app.command()(stack.recover_key)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command, and gives its exit status. A failure is one line on standard error."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    command = typer.main.get_command(app)
+    try:
+        status = command.main(arguments or ["--help"], "rankloop", standalone_mode=False)
+    except typer.TyperException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except Exception as error:
+        return _fail(str(error) or type(error).__name__, 1)
+    return status if isinstance(status, int) else 0
+
+
+def _fail(cause: str, status: int) -> int:
+    print("rankloop:", *cause.split(), file=sys.stderr)
+    return status
