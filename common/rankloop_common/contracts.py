@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from google.api import annotations_pb2
+from google.api.annotations_pb2 import http as http_option
 from google.protobuf.descriptor import FileDescriptor, MethodDescriptor, ServiceDescriptor
 
 from rankloop.api.v1 import options_pb2
@@ -86,7 +86,7 @@ class Rpc:
 
     @cached_property
     def bindings(self) -> list[Binding]:
-        http = option(self.method, annotations_pb2.http)
+        http = option(self.method, http_option)
         return [
             Binding(verb, getattr(each, verb), each.body)
             for each in (http, *http.additional_bindings)
@@ -129,3 +129,8 @@ def rpcs(part: str) -> list[Rpc]:
 def public_rpcs() -> list[Rpc]:
     """Every RPC that the gateway routes."""
     return [rpc for part in PARTS for rpc in rpcs(part) if not rpc.internal]
+
+
+def in_version(template: str, alias: Alias) -> str:
+    """A REST path as it is under an alias."""
+    return f"/{alias.rest_version}/{template.split('/', 2)[2]}"

@@ -44,7 +44,8 @@ def is_outage(error: Exception) -> bool:
 class Database:
     """A bounded pool. No transaction may stay open across an RPC, a model call or a download."""
 
-    def __init__(self, url: str, connections: int = 16) -> None:
+    def __init__(self, url: str, connections: int = 16, **session: str) -> None:
+        """`session` holds further PostgreSQL settings for each connection."""
         self.engine = create_engine(
             make_url(url).set(drivername="postgresql+psycopg"),
             pool_size=connections,
@@ -55,7 +56,9 @@ class Database:
             connect_args={
                 "connect_timeout": 5,
                 "tcp_user_timeout": 10_000,
-                "options": " ".join(f"-c {name}={value}" for name, value in _SESSION.items()),
+                "options": " ".join(
+                    f"-c {name}={value}" for name, value in (_SESSION | session).items()
+                ),
             },
         )
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
@@ -87,7 +90,7 @@ class Database:
         from alembic.runtime.migration import MigrationContext
         from alembic.script import ScriptDirectory
 
-        self._wait(patience)
+        self.wait(patience)
         config = Config()
         config.set_main_option("path_separator", "newline")
         for name, path in [
@@ -109,7 +112,7 @@ class Database:
             config.attributes["connection"] = tx
             command.upgrade(config, "head")
 
-    def _wait(self, patience: float) -> None:
+    def wait(self, patience: float) -> None:
         give_up = time.monotonic() + patience
         while True:
             try:

@@ -26,11 +26,14 @@ class Settings(BaseSettings):
             sys.exit("; ".join(faults))
 
 
-class ServiceSettings(Settings):
-    """An address is `host:port` or `unix:/path`."""
-
+class DatabaseSettings(Settings):
     database_url: SecretStr
     """This service's own database, as `postgresql://...`."""
+
+
+class ServiceSettings(DatabaseSettings):
+    """An address is `host:port` or `unix:/path`."""
+
     service_token: Annotated[SecretStr, Field(min_length=16)]
     """The secret that the services show each other."""
     listen: str

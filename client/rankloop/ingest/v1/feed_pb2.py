@@ -27,7 +27,7 @@ from rankloop.api.v1 import options_pb2 as rankloop_dot_api_dot_v1_dot_options__
 from rankloop.ingest.v1 import event_pb2 as rankloop_dot_ingest_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1drankloop/ingest/v1/feed.proto\x12\x12rankloop.ingest.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1drankloop/api/v1/options.proto\x1a\x1erankloop/ingest/v1/event.proto\")\n\x08Position\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0b\n\x03uid\x18\x02 \x01(\t\"`\n\x10ListHeadsRequest\x12\x31\n\rchanged_since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x11\x61\x66ter_dataset_uid\x18\x02 \x01(\t\"\xe9\x01\n\x11ListHeadsResponse\x12\x39\n\x05heads\x18\x01 \x03(\x0b\x32*.rankloop.ingest.v1.ListHeadsResponse.Head\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12)\n\x05\x61s_of\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a`\n\x04Head\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12\x13\n\x0bproject_uid\x18\x02 \x01(\t\x12.\n\x08position\x18\x03 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position\"V\n\x12ListChangesRequest\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12+\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position\"e\n\x13ListChangesResponse\x12+\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1a.rankloop.ingest.v1.Change\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x13\n\x0bstart_again\x18\x03 \x01(\x08\"\x8c\x01\n\x06\x43hange\x12.\n\x08position\x18\x01 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position\x12\x34\n\x08reported\x18\x02 \x01(\x0b\x32 .rankloop.ingest.v1.EventOutlineH\x00\x12\x14\n\nerased_uid\x18\x03 \x01(\tH\x00\x42\x06\n\x04kind\"\x99\x01\n\x0c\x45ventOutline\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12/\n\x0breceived_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cresult_count\x18\x05 \x01(\r\x12\x12\n\ntext_bytes\x18\x06 \x01(\r\"X\n\x10GetEventsRequest\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12/\n\tpositions\x18\x02 \x03(\x0b\x32\x1c.rankloop.ingest.v1.Position\"\xa0\x01\n\x11GetEventsResponse\x12\x41\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x31.rankloop.ingest.v1.GetEventsResponse.EventsEntry\x1aH\n\x0b\x45ventsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.rankloop.ingest.v1.Event:\x02\x38\x01\"}\n\x12\x45raseEventsRequest\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12\x12\n\x08\x65vent_id\x18\x02 \x01(\tH\x00\x12\x35\n\x0freceived_before\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x42\x07\n\x05which\"X\n\x13\x45raseEventsResponse\x12\x15\n\rerased_events\x18\x01 \x01(\r\x12*\n\x04head\x18\x02 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position2\xa1\x03\n\x0b\x46\x65\x65\x64Service\x12`\n\tListHeads\x12$.rankloop.ingest.v1.ListHeadsRequest\x1a%.rankloop.ingest.v1.ListHeadsResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x12\x66\n\x0bListChanges\x12&.rankloop.ingest.v1.ListChangesRequest\x1a\'.rankloop.ingest.v1.ListChangesResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x12`\n\tGetEvents\x12$.rankloop.ingest.v1.GetEventsRequest\x1a%.rankloop.ingest.v1.GetEventsResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x12\x66\n\x0b\x45raseEvents\x12&.rankloop.ingest.v1.EraseEventsRequest\x1a\'.rankloop.ingest.v1.EraseEventsResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x42\x33\n\x12rankloop.ingest.v1P\x01Z\x1brankloop/ingest/v1;ingestv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1drankloop/ingest/v1/feed.proto\x12\x12rankloop.ingest.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1drankloop/api/v1/options.proto\x1a\x1erankloop/ingest/v1/event.proto\")\n\x08Position\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12\x0b\n\x03uid\x18\x02 \x01(\t\"`\n\x10ListHeadsRequest\x12\x31\n\rchanged_since\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x11\x61\x66ter_dataset_uid\x18\x02 \x01(\t\"\xe9\x01\n\x11ListHeadsResponse\x12\x39\n\x05heads\x18\x01 \x03(\x0b\x32*.rankloop.ingest.v1.ListHeadsResponse.Head\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12)\n\x05\x61s_of\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a`\n\x04Head\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12\x13\n\x0bproject_uid\x18\x02 \x01(\t\x12.\n\x08position\x18\x03 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position\"n\n\x12ListChangesRequest\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12+\n\x05\x61\x66ter\x18\x02 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position\x12\x16\n\x0epruned_through\x18\x03 \x01(\x04\"}\n\x13ListChangesResponse\x12+\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1a.rankloop.ingest.v1.Change\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x13\n\x0bstart_again\x18\x03 \x01(\x08\x12\x16\n\x0epruned_through\x18\x04 \x01(\x04\"\x8c\x01\n\x06\x43hange\x12.\n\x08position\x18\x01 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position\x12\x34\n\x08reported\x18\x02 \x01(\x0b\x32 .rankloop.ingest.v1.EventOutlineH\x00\x12\x14\n\nerased_uid\x18\x03 \x01(\tH\x00\x42\x06\n\x04kind\"\x99\x01\n\x0c\x45ventOutline\x12\x10\n\x08\x65vent_id\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12/\n\x0breceived_at\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cresult_count\x18\x05 \x01(\r\x12\x12\n\ntext_bytes\x18\x06 \x01(\r\"X\n\x10GetEventsRequest\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12/\n\tpositions\x18\x02 \x03(\x0b\x32\x1c.rankloop.ingest.v1.Position\"\xa0\x01\n\x11GetEventsResponse\x12\x41\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x31.rankloop.ingest.v1.GetEventsResponse.EventsEntry\x1aH\n\x0b\x45ventsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.rankloop.ingest.v1.Event:\x02\x38\x01\"}\n\x12\x45raseEventsRequest\x12\x13\n\x0b\x64\x61taset_uid\x18\x01 \x01(\t\x12\x12\n\x08\x65vent_id\x18\x02 \x01(\tH\x00\x12\x35\n\x0freceived_before\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x42\x07\n\x05which\"X\n\x13\x45raseEventsResponse\x12\x15\n\rerased_events\x18\x01 \x01(\r\x12*\n\x04head\x18\x02 \x01(\x0b\x32\x1c.rankloop.ingest.v1.Position2\xa4\x03\n\x0b\x46\x65\x65\x64Service\x12`\n\tListHeads\x12$.rankloop.ingest.v1.ListHeadsRequest\x1a%.rankloop.ingest.v1.ListHeadsResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x12\x66\n\x0bListChanges\x12&.rankloop.ingest.v1.ListChangesRequest\x1a\'.rankloop.ingest.v1.ListChangesResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x12`\n\tGetEvents\x12$.rankloop.ingest.v1.GetEventsRequest\x1a%.rankloop.ingest.v1.GetEventsResponse\"\x06\x9a\xa9\x1c\x02\x08\x08\x12i\n\x0b\x45raseEvents\x12&.rankloop.ingest.v1.EraseEventsRequest\x1a\'.rankloop.ingest.v1.EraseEventsResponse\"\t\x9a\xa9\x1c\x05\x08\x08(\xd8\x04\x42\x33\n\x12rankloop.ingest.v1P\x01Z\x1brankloop/ingest/v1;ingestv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,7 +44,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FEEDSERVICE'].methods_by_name['GetEvents']._loaded_options = None
   _globals['_FEEDSERVICE'].methods_by_name['GetEvents']._serialized_options = b'\232\251\034\002\010\010'
   _globals['_FEEDSERVICE'].methods_by_name['EraseEvents']._loaded_options = None
-  _globals['_FEEDSERVICE'].methods_by_name['EraseEvents']._serialized_options = b'\232\251\034\002\010\010'
+  _globals['_FEEDSERVICE'].methods_by_name['EraseEvents']._serialized_options = b'\232\251\034\005\010\010(\330\004'
   _globals['_POSITION']._serialized_start=149
   _globals['_POSITION']._serialized_end=190
   _globals['_LISTHEADSREQUEST']._serialized_start=192
@@ -54,23 +54,23 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTHEADSRESPONSE_HEAD']._serialized_start=428
   _globals['_LISTHEADSRESPONSE_HEAD']._serialized_end=524
   _globals['_LISTCHANGESREQUEST']._serialized_start=526
-  _globals['_LISTCHANGESREQUEST']._serialized_end=612
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=614
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=715
-  _globals['_CHANGE']._serialized_start=718
-  _globals['_CHANGE']._serialized_end=858
-  _globals['_EVENTOUTLINE']._serialized_start=861
-  _globals['_EVENTOUTLINE']._serialized_end=1014
-  _globals['_GETEVENTSREQUEST']._serialized_start=1016
-  _globals['_GETEVENTSREQUEST']._serialized_end=1104
-  _globals['_GETEVENTSRESPONSE']._serialized_start=1107
-  _globals['_GETEVENTSRESPONSE']._serialized_end=1267
-  _globals['_GETEVENTSRESPONSE_EVENTSENTRY']._serialized_start=1195
-  _globals['_GETEVENTSRESPONSE_EVENTSENTRY']._serialized_end=1267
-  _globals['_ERASEEVENTSREQUEST']._serialized_start=1269
-  _globals['_ERASEEVENTSREQUEST']._serialized_end=1394
-  _globals['_ERASEEVENTSRESPONSE']._serialized_start=1396
-  _globals['_ERASEEVENTSRESPONSE']._serialized_end=1484
-  _globals['_FEEDSERVICE']._serialized_start=1487
-  _globals['_FEEDSERVICE']._serialized_end=1904
+  _globals['_LISTCHANGESREQUEST']._serialized_end=636
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=638
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=763
+  _globals['_CHANGE']._serialized_start=766
+  _globals['_CHANGE']._serialized_end=906
+  _globals['_EVENTOUTLINE']._serialized_start=909
+  _globals['_EVENTOUTLINE']._serialized_end=1062
+  _globals['_GETEVENTSREQUEST']._serialized_start=1064
+  _globals['_GETEVENTSREQUEST']._serialized_end=1152
+  _globals['_GETEVENTSRESPONSE']._serialized_start=1155
+  _globals['_GETEVENTSRESPONSE']._serialized_end=1315
+  _globals['_GETEVENTSRESPONSE_EVENTSENTRY']._serialized_start=1243
+  _globals['_GETEVENTSRESPONSE_EVENTSENTRY']._serialized_end=1315
+  _globals['_ERASEEVENTSREQUEST']._serialized_start=1317
+  _globals['_ERASEEVENTSREQUEST']._serialized_end=1442
+  _globals['_ERASEEVENTSRESPONSE']._serialized_start=1444
+  _globals['_ERASEEVENTSRESPONSE']._serialized_end=1532
+  _globals['_FEEDSERVICE']._serialized_start=1535
+  _globals['_FEEDSERVICE']._serialized_end=1955
 # @@protoc_insertion_point(module_scope)

@@ -148,8 +148,11 @@ class ListChangesRequest(_message.Message):
 
     DATASET_UID_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    PRUNED_THROUGH_FIELD_NUMBER: _builtins.int
     dataset_uid: _builtins.str
     """The dataset's random id."""
+    pruned_through: _builtins.int
+    """The `pruned_through` of the last answer that the follower applied; 0 at the start."""
     @_builtins.property
     def after(self) -> Global___Position:
         """The last change that the follower has."""
@@ -159,10 +162,11 @@ class ListChangesRequest(_message.Message):
         *,
         dataset_uid: _builtins.str = ...,
         after: Global___Position | None = ...,
+        pruned_through: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["after", b"after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "dataset_uid", b"dataset_uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "dataset_uid", b"dataset_uid", "pruned_through", b"pruned_through"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -177,12 +181,17 @@ class ListChangesResponse(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     START_AGAIN_FIELD_NUMBER: _builtins.int
+    PRUNED_THROUGH_FIELD_NUMBER: _builtins.int
     more: _builtins.bool
     """Whether another page follows."""
     start_again: _builtins.bool
     """`after` is not in this dataset's history: ingest was restored to an earlier point, or has
     pruned tombstones that the follower needs. There are no changes in this answer. The follower
     reads again from the start, and drops every event that it does not meet on the way.
+    """
+    pruned_through: _builtins.int
+    """Tombstones up to this sequence are gone, and this follower needs none of them. It keeps the
+    number with its position: that tells it from a follower that missed them.
     """
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Change]:
@@ -196,10 +205,11 @@ class ListChangesResponse(_message.Message):
         changes: _abc.Iterable[Global___Change] | None = ...,
         more: _builtins.bool = ...,
         start_again: _builtins.bool = ...,
+        pruned_through: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "more", b"more", "start_again", b"start_again"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "more", b"more", "pruned_through", b"pruned_through", "start_again", b"start_again"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

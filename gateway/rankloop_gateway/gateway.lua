@@ -1,0 +1,76 @@
+-- Carries HTTP's details to and from the services. No rule of the product lives here.
+-- `FALLBACK`, the envelope for each dialect when a service sent none, is put in front of this file.
+
+local function dialect_of(path)
+  if path:find("^/v1") then return "google" end
+  if path:find("^/api/.*openai/v1/embeddings") then return "openai" end
+  if path:find("^/api/.*/cohere/v%d/") then return "cohere" end
+  if path:find("^/api/") then return "feedback" end
+end
+
+function envoy_on_request(handle)
+  local headers = handle:headers()
+  local path = headers:get(":path") or ""
+  local dialect = dialect_of(path)
+
+  -- A caller may not speak for the gateway, nor a REST caller for gRPC.
+  local forged, unprintable = {}, {}
+  for name, value in pairs(headers) do
+    if name:find("^x%-gw%-") or (dialect and (name:find("^grpc%-") or name:find("%-bin$"))) then
+      table.insert(forged, name)
+    elseif dialect and name:sub(1, 1) ~= ":" then
+      if name:find("[^%w._-]") then
+        table.insert(forged, name)
+      elseif value:find("[^ -~]") then
+        unprintable[name] = value:gsub("[^ -~]", "?")
+      end
+    end
+  end
+  for _, name in ipairs(forged) do headers:remove(name) end
+  for name, value in pairs(unprintable) do headers:replace(name, value) end
+  if not dialect then return end
+
+  headers:add("x-gw-rest", dialect)
+  handle:streamInfo():dynamicMetadata():set("rankloop", "dialect", dialect)
+  for _, name in ipairs({ "content-type", "content-encoding" }) do
+    local value = headers:get(name)
+    if value then headers:add("x-gw-" .. name, value) end
+  end
+  headers:replace("content-type", "application/json")
+  headers:remove("content-encoding")
+
+  -- The services read these queries themselves, so no parameter can override the path.
+  local mark = dialect ~= "google" and path:find("?", 1, true)
+  if mark then
+    headers:replace(":path", path:sub(1, mark - 1))
+    headers:add("x-gw-query-bin", handle:base64Escape(path:sub(mark + 1)))
+  end
+end
+
+function envoy_on_response(handle)
+  local headers = handle:headers()
+  local status, envelope = headers:get("x-gw-status"), headers:get("x-gw-error")
+  headers:remove("x-gw-status")
+  local noted = handle:streamInfo():dynamicMetadata():get("rankloop")
+  if not noted then return end
+
+  -- gRPC itself refused the call, or the service died under it.
+  if not envelope and (headers:get("grpc-status") or "0") ~= "0" then
+    status, envelope = "503", FALLBACK[noted.dialect]
+  end
+  for _, name in ipairs({ "x-gw-error", "grpc-status", "grpc-message", "grpc-accept-encoding" }) do
+    headers:remove(name)
+  end
+  if envelope or (status and headers:get(":status") == "200") then
+    headers:replace(":status", status)
+    if envelope then
+      handle:body(true):setBytes(envelope)
+      headers:replace("content-type", "application/json")
+      headers:replace("content-length", #envelope)
+    elseif status == "204" then
+      handle:body(true):setBytes("")
+      headers:remove("content-type")
+      headers:remove("content-length")
+    end
+  end
+end

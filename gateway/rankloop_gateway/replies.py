@@ -1,0 +1,58 @@
+"""Gives the replies that Envoy makes itself the same envelopes as the services' refusals."""
+
+import json
+from typing import Any
+
+from rankloop.api.v1 import options_pb2
+from rankloop_common import errors
+from rankloop_common.wire import rest_form
+
+# By the names that gateway.lua puts in `x-gw-rest`.
+_DIALECTS = {
+    "feedback": options_pb2.DIALECT_UNSPECIFIED,
+    "google": options_pb2.DIALECT_GOOGLE,
+    "openai": options_pb2.DIALECT_OPENAI,
+    "cohere": options_pb2.DIALECT_COHERE,
+}
+_UNREADABLE = errors.Malformed.at(
+    "body", kind="request_invalid", message="The request is malformed"
+)
+
+
+def lua_fallbacks() -> str:
+    """The Lua table of envelopes for a call that failed without one."""
+    entries = [
+        f"{name} = [[{json.dumps(rest_form(errors.Unavailable(), dialect)[1])}]]"
+        for name, dialect in _DIALECTS.items()
+    ]
+    return f"local FALLBACK = {{ {', '.join(entries)} }}\n"
+
+
+def local_reply_config() -> dict[str, Any]:
+    mappers = []
+    for name, dialect in _DIALECTS.items():
+        # The transcoder's message names the field at fault. It may also quote the caller's text,
+        # which only Google's dialect allows.
+        quoted = errors.InvalidArgument("%LOCAL_REPLY_BODY%")
+        for comparison, status, refusal in [
+            ("EQ", 404, errors.NotFound()),
+            ("EQ", 413, errors.PayloadTooLarge()),
+            ("EQ", 400, quoted if name == "google" else _UNREADABLE),
+            ("EQ", 504, errors.DeadlineExceeded() if name == "google" else errors.Unavailable()),
+            ("GE", 408, errors.Unavailable()),
+        ]:
+            code, body = rest_form(refusal, dialect)
+            of_dialect = {"header": {"name": "x-gw-rest", "string_match": {"exact": name}}}
+            of_status = {"op": comparison, "value": {"default_value": status}}
+            filters = [
+                {"header_filter": of_dialect},
+                {"status_code_filter": {"comparison": of_status}},
+            ]
+            mappers.append(
+                {
+                    "filter": {"and_filter": {"filters": filters}},
+                    "status_code": code,
+                    "body_format_override": {"json_format": body},
+                }
+            )
+    return {"mappers": mappers}

@@ -1,0 +1,1 @@
+"""The changes that review follows, and erasure."""
