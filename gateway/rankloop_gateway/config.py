@@ -95,10 +95,7 @@ def _transcoder(descriptor_set: str, rpcs: list[Rpc], google: bool) -> Config:
         "filters.http.grpc_json_transcoder.v3.GrpcJsonTranscoder",
         proto_descriptor_bin=descriptor_set,
         services=sorted(services),
-        print_options={
-            "preserve_proto_field_names": not google,
-            "always_print_primitive_fields": not google,
-        },
+        print_options={"always_print_primitive_fields": not google},
         # The service holds each route to its own limit. This bounds what the gateway buffers.
         max_request_body_size=max(rpc.rule.max_bytes for rpc in rpcs) + _FRAMING_BYTES,
         max_response_body_size=_LARGEST_BODY,

@@ -1,7 +1,8 @@
 """The descriptor set that Envoy's transcoder reads, made from the generated stubs.
 
-It differs from the protos in two ways: `nullable` fields have their twins, and a package with
-aliases is also there under each alias. None of this enters Python's own descriptor pool.
+A package with aliases is there under each alias too, with Google's camelCase. In our own packages
+the JSON names are the fields' names, and `nullable` fields have their twins. None of this enters
+Python's own descriptor pool.
 """
 
 from collections.abc import Iterator
@@ -39,6 +40,11 @@ def descriptor_set() -> FileDescriptorSet:
         for file in files.values()
         if file.package == package
     ]
+    for ours in (each for each in files.values() if each.package.startswith("rankloop.")):
+        for message in _messages(ours):
+            for field in message.field:
+                field.json_name = field.name
+            _add_twins(ours, message)
     return FileDescriptorSet(file=[*files.values(), *copies])
 
 
@@ -47,9 +53,7 @@ def _collect(file: FileDescriptor, files: dict[str, FileDescriptorProto]) -> Non
     if file.name not in files:
         for dependency in file.dependencies:
             _collect(dependency, files)
-        files[file.name] = copy = FileDescriptorProto.FromString(file.serialized_pb)
-        for message in _messages(copy):
-            _add_twins(copy, message)
+        files[file.name] = FileDescriptorProto.FromString(file.serialized_pb)
 
 
 def _messages(parent: FileDescriptorProto | DescriptorProto) -> Iterator[DescriptorProto]:

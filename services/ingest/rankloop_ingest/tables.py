@@ -9,6 +9,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     ForeignKey,
+    ForeignKeyConstraint,
     Identity,
     Index,
     Integer,
@@ -111,7 +112,16 @@ models = Table(
     Column("slug", Text, primary_key=True),
     _required("id", Integer, Identity()),
     _required("revision", Integer, server_default="1"),
+)
+
+model_revisions = Table(
+    "model_revisions",
+    metadata,
+    Column("project_uid", Uid, primary_key=True),
+    Column("slug", Text, primary_key=True),
+    Column("revision", Integer, primary_key=True),
     Column("source", LargeBinary),
+    ForeignKeyConstraint(["project_uid", "slug"], list(models.primary_key), ondelete="CASCADE"),
 )
 
 # Every change to a dataset's events locks its row. So the limits are exact, and the order of

@@ -34,7 +34,7 @@ class Model(_message.Message):
     slug: _builtins.str
     """Its name in events."""
     revision: _builtins.int
-    """Its current revision, from 1."""
+    """The revision, from 1."""
     source: _builtins.str
     """Where the ranking service finds this revision, if it is to serve it."""
     def __init__(
@@ -137,7 +137,7 @@ class ModelList(_message.Message):
     next_cursor: _builtins.str
     """Leads to the next page, if there is one."""
     total_count: _builtins.int
-    """How many the project has."""
+    """How many there are."""
     @_builtins.property
     def data(self) -> _containers.RepeatedCompositeFieldContainer[Global___Model]:
         """The models."""
@@ -198,3 +198,39 @@ class CreateRevisionRequest(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__source) -> _WhichOneofReturnType__source | None: ...
 
 Global___CreateRevisionRequest: _TypeAlias = CreateRevisionRequest  # noqa: Y015
+
+@_typing.final
+class ListRevisionsRequest(_message.Message):
+    """Asks for a page of a model's revisions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROJECT_FIELD_NUMBER: _builtins.int
+    SLUG_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    CURSOR_FIELD_NUMBER: _builtins.int
+    project: _builtins.str
+    """`projects/{owner}/{project}`."""
+    slug: _builtins.str
+    """The model's slug."""
+    limit: _builtins.int
+    """1 to 100. Default 50."""
+    cursor: _builtins.str
+    """The `next_cursor` of the page before."""
+    def __init__(
+        self,
+        *,
+        project: _builtins.str = ...,
+        slug: _builtins.str = ...,
+        limit: _builtins.int | None = ...,
+        cursor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "limit", b"limit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_limit", b"_limit", "cursor", b"cursor", "limit", b"limit", "project", b"project", "slug", b"slug"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__limit: _TypeAlias = _typing.Literal["limit"]  # noqa: Y015
+    _WhichOneofArgType__limit: _TypeAlias = _typing.Literal["_limit", b"_limit"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__limit) -> _WhichOneofReturnType__limit | None: ...
+
+Global___ListRevisionsRequest: _TypeAlias = ListRevisionsRequest  # noqa: Y015

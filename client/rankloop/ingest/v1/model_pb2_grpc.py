@@ -50,6 +50,11 @@ class ModelServiceStub:
                 request_serializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.CreateRevisionRequest.SerializeToString,
                 response_deserializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.Model.FromString,
                 _registered_method=True)
+        self.ListRevisions = channel.unary_unary(
+                '/rankloop.ingest.v1.ModelService/ListRevisions',
+                request_serializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.ListRevisionsRequest.SerializeToString,
+                response_deserializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.ModelList.FromString,
+                _registered_method=True)
 
 
 class ModelServiceServicer:
@@ -77,6 +82,13 @@ class ModelServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListRevisions(self, request, context):
+        """Lists a model at each of its revisions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ModelServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -94,6 +106,11 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     servicer.CreateRevision,
                     request_deserializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.CreateRevisionRequest.FromString,
                     response_serializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.Model.SerializeToString,
+            ),
+            'ListRevisions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListRevisions,
+                    request_deserializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.ListRevisionsRequest.FromString,
+                    response_serializer=rankloop_dot_ingest_dot_v1_dot_model__pb2.ModelList.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -178,6 +195,33 @@ class ModelService:
             '/rankloop.ingest.v1.ModelService/CreateRevision',
             rankloop_dot_ingest_dot_v1_dot_model__pb2.CreateRevisionRequest.SerializeToString,
             rankloop_dot_ingest_dot_v1_dot_model__pb2.Model.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListRevisions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rankloop.ingest.v1.ModelService/ListRevisions',
+            rankloop_dot_ingest_dot_v1_dot_model__pb2.ListRevisionsRequest.SerializeToString,
+            rankloop_dot_ingest_dot_v1_dot_model__pb2.ModelList.FromString,
             options,
             channel_credentials,
             insecure,

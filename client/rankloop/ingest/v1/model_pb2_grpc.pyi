@@ -39,6 +39,8 @@ class ModelServiceStub:
     """Lists a project's models at their current revisions, newest first."""
     CreateRevision: _grpc.UnaryUnaryMultiCallable[_model_pb2.CreateRevisionRequest, _model_pb2.Model]
     """Gives a model its next revision."""
+    ListRevisions: _grpc.UnaryUnaryMultiCallable[_model_pb2.ListRevisionsRequest, _model_pb2.ModelList]
+    """Lists a model at each of its revisions, newest first."""
 
 @_typing.type_check_only
 class ModelServiceAsyncStub(ModelServiceStub):
@@ -51,6 +53,8 @@ class ModelServiceAsyncStub(ModelServiceStub):
     """Lists a project's models at their current revisions, newest first."""
     CreateRevision: _aio.UnaryUnaryMultiCallable[_model_pb2.CreateRevisionRequest, _model_pb2.Model]  # type: ignore[assignment]
     """Gives a model its next revision."""
+    ListRevisions: _aio.UnaryUnaryMultiCallable[_model_pb2.ListRevisionsRequest, _model_pb2.ModelList]  # type: ignore[assignment]
+    """Lists a model at each of its revisions, newest first."""
 
 class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
     """Manages the names that a project's events can give as their model."""
@@ -78,5 +82,13 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_model_pb2.Model, _abc.Awaitable[_model_pb2.Model]]:
         """Gives a model its next revision."""
+
+    @_abc_1.abstractmethod
+    def ListRevisions(
+        self,
+        request: _model_pb2.ListRevisionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_model_pb2.ModelList, _abc.Awaitable[_model_pb2.ModelList]]:
+        """Lists a model at each of its revisions, newest first."""
 
 def add_ModelServiceServicer_to_server(servicer: ModelServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

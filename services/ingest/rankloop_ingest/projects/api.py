@@ -12,6 +12,7 @@ from rankloop.ingest.v1.model_pb2 import Model, ModelList
 from rankloop.ingest.v1.project_pb2 import Project, ProjectList, ProjectResponse
 from rankloop_common.calls import Call
 from rankloop_common.database import Database
+from rankloop_common.errors import ModelNotFound
 from rankloop_common.paging import Page
 from rankloop_common.shapes import path_number
 from rankloop_ingest.listing import list_page
@@ -123,6 +124,16 @@ class ModelService:
     ) -> Model:
         with self.db.begin() as tx:
             return _model(store.revise_model(tx, call.access.project_uid, request.slug, new.source))
+
+    def ListRevisions(
+        self, request: model_pb2.ListRevisionsRequest, call: Call, page: Page
+    ) -> ModelList:
+        uid = call.access.project_uid
+        history = store.revisions_of(uid, request.slug)
+        rows, cursor, total = list_page(self.db, history, page, f"revisions {uid} {request.slug}")
+        if not total:
+            raise ModelNotFound
+        return ModelList(data=map(_model, rows), next_cursor=cursor, total_count=total)
 
 
 def _project(row: Any, call: Call) -> Project:

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from rankloop_common.errors import AlreadyExists, DatasetNotFound, ModelNotFound, ProjectNotFound
 from rankloop_ingest.projects.shapes import MODEL_SLUG
-from rankloop_ingest.tables import datasets, models, projects
+from rankloop_ingest.tables import datasets, model_revisions, models, projects
 
 Rows = Select[*tuple[Any, ...]]
 
@@ -61,25 +61,43 @@ def change_limits(tx: Connection, dataset_id: int, limits: Mapping[str, int]) ->
 
 def create_model(tx: Connection, project_uid: str, slug: str, source: str | None) -> Any:
     hold_project(tx, projects.c.uid == project_uid)
-    new = insert(models).values(project_uid=project_uid, slug=slug, source=_bytes(source))
-    model = tx.execute(new.on_conflict_do_nothing().returning(models)).first()
-    if model is None:
+    new = insert(models).values(project_uid=project_uid, slug=slug).on_conflict_do_nothing()
+    if (model := tx.execute(new.returning(models)).first()) is None:
         raise AlreadyExists("The project has a model with that slug.")
-    return model
+    return _record_revision(tx, model, source)
 
 
 def revise_model(tx: Connection, project_uid: str, slug: str, source: str | None) -> Any:
-    change = update(models).where(_model(project_uid, slug))
-    change = change.values(revision=models.c.revision + 1, source=_bytes(source))
-    return _one(tx.execute(change.returning(models)).first(), ModelNotFound)
+    change = update(models).where(_model(project_uid, slug)).values(revision=models.c.revision + 1)
+    model = _one(tx.execute(change.returning(models)).first(), ModelNotFound)
+    return _record_revision(tx, model, source)
+
+
+def _record_revision(tx: Connection, model: Any, source: str | None) -> Any:
+    new = insert(model_revisions).values(
+        project_uid=model.project_uid,
+        slug=model.slug,
+        revision=model.revision,
+        source=source and source.encode(),
+    )
+    return tx.execute(new.returning(model_revisions)).one()
 
 
 def get_model(tx: Connection, project_uid: str, slug: str) -> Any:
-    return _one(tx.execute(select(models).where(_model(project_uid, slug))).first(), ModelNotFound)
+    found = models_of(project_uid).where(_model(project_uid, slug))
+    return _one(tx.execute(found).first(), ModelNotFound)
 
 
 def models_of(project_uid: str) -> Rows:
-    return select(models).where(models.c.project_uid == project_uid)
+    current = select(models, model_revisions.c.source).join(model_revisions)
+    return current.where(
+        models.c.project_uid == project_uid, model_revisions.c.revision == models.c.revision
+    )
+
+
+def revisions_of(project_uid: str, slug: str) -> Rows:
+    history = select(model_revisions, model_revisions.c.revision.label("id")).join(models)
+    return history.where(_model(project_uid, slug))
 
 
 def _model(project_uid: str, slug: str) -> ColumnElement[bool]:
@@ -92,7 +110,3 @@ def _one(row: Any, missing: type[Exception]) -> Any:
     if row is None:
         raise missing
     return row
-
-
-def _bytes(source: str | None) -> bytes | None:
-    return None if source is None else source.encode()
