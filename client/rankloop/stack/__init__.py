@@ -1,0 +1,1 @@
+"""The embedded stack: PostgreSQL, the three services and the gateway, under one supervisor."""

@@ -1,0 +1,72 @@
+"""What `rankloop up` shows while it runs, and how it is stopped."""
+
+import logging
+import signal
+import sys
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+
+import httpx
+
+from rankloop.stack import children, supervisor
+from rankloop.stack.data_folder import DataFolder
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run(folder: DataFolder, port: int, replicas: int, demo: bool) -> None:
+    """Runs the stack until SIGINT or SIGTERM."""
+    on_terminal = sys.stderr.isatty()
+    _log_to("rankloop.stack", logging.StreamHandler())
+    # On a terminal, the parts' lines would bury the few that are meant for a person.
+    to_file = RotatingFileHandler(folder.log, maxBytes=10 << 20, backupCount=2, delay=True)
+    _log_to(children.output.name, to_file if on_terminal else logging.StreamHandler())
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _interrupt)
+
+    with suppress(KeyboardInterrupt), supervisor.running(folder, port, replicas) as ready:
+        if demo:
+            from rankloop.demo import run as run_demo
+
+            run_demo(ready.url, ready.api_key)
+        lines = [
+            f"rankloop is ready at {ready.url}",
+            f"  Sign in:  {_sign_in_link(ready)}",
+            f"  API key:  {folder.credentials}",
+            *([f"  Log:      {folder.log}", "Press Ctrl-C to stop."] if on_terminal else []),
+        ]
+        print("\n".join(lines), flush=True)
+        while True:
+            signal.pause()
+
+
+def _log_to(name: str, handler: logging.Handler) -> None:
+    logger = logging.getLogger(name)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+def _interrupt(*_: object) -> None:
+    # A second signal, as from a wrapper that passes on the first, must not cut the stop short.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _sign_in_link(ready: supervisor.Ready) -> str:
+    """Or why there is none, which is no reason to stop a working stack."""
+    try:
+        reply = httpx.post(
+            f"{ready.url}/api/v1/sign-in-links",
+            headers={"Authorization": f"Bearer {ready.api_key}"},
+            trust_env=False,
+            verify=False,  # There is no TLS on loopback, so no certificates need loading.
+        )
+    except httpx.TransportError:
+        return "no link, as the gateway did not answer"
+    if reply.status_code == httpx.codes.UNAUTHORIZED:
+        return "no link, as the saved key is revoked. `rankloop recover-key` makes a new one"
+    if reply.is_error:
+        return f"no link, as the request for one got status {reply.status_code}"
+    return f"{ready.url}{reply.json()['path']}"
