@@ -18,6 +18,10 @@ from typing import Any
 import grpc
 import httpx
 
+from rankloop.stack.data_folder import DataFolder
+from rankloop.stack.databases import Server
+from rankloop.stack.postgres import admin_url
+
 UNLIMITED = dict.fromkeys(
     (
         "default_requests_per_utc_minute",
@@ -67,6 +71,10 @@ class Stack:
             sys.exit(f"{method} {path}: {response.status_code} {response.text}")
         return response.json() if response.content else None
 
+    def database_url(self, service: str) -> str:
+        folder = DataFolder(self.folder)
+        return Server(admin_url(folder, folder.processes()["postgres"]["address"])).url(service)
+
     def new_dataset(self) -> str:
         """Its name: `projects/operator/default/datasets/{id}`."""
         made = self.call("POST", f"/api/v1/{self.project}/datasets", {"name": "benchmark"})
@@ -84,7 +92,6 @@ def running_stack(folder: Path | None = None, **settings: str) -> Iterator[Stack
         port = probe.getsockname()[1]
     variables = {f"RANKLOOP_{name.upper()}": v for name, v in (UNLIMITED | settings).items()}
     with tempfile.TemporaryDirectory(prefix="rankloop-bench-") as scratch:
-        Path(scratch).chmod(0o755)
         folder = folder or Path(scratch, "data")
         command = [Path(sys.executable).with_name("rankloop"), "up", "--data-dir", folder]
         started = time.perf_counter()
