@@ -1,13 +1,16 @@
 """Runs the review service: `python -m rankloop_review`."""
 
+from functools import partial
 from pathlib import Path
 
-from rankloop_common import serving
 from rankloop_common.database import Database
-from rankloop_common.ingest_peer import IngestPeer
 from rankloop_common.logs import log_as_json
+from rankloop_common.serving import Chore, serve
 from rankloop_common.settings import ServiceSettings
-from rankloop_review.api import SERVICES
+from rankloop_review.api import handlers
+from rankloop_review.feed.follower import Follower
+from rankloop_review.feed.peer import Feed
+from rankloop_review.feed.purge import purge_deleted
 
 
 class Settings(ServiceSettings):
@@ -18,10 +21,17 @@ class Settings(ServiceSettings):
 def main() -> None:
     log_as_json("review")
     settings = Settings.load()
-    db = Database(settings.database_url.get_secret_value(), settings.database_connections)
+    db = Database(
+        settings.database_url.get_secret_value(),
+        settings.database_connections,
+        # A plan that was cached for a small table would scan it all the way through an import.
+        plan_cache_mode="force_custom_plan",
+    )
     db.migrate(Path(__file__).with_name("migrations"))
-    ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
-    serving.serve("review", settings, db, [service() for service in SERVICES], ingest.authorize)
+    feed = Feed(settings.ingest_address, settings.service_token.get_secret_value())
+    follower = Follower(db, feed)
+    chores = [Chore(2, follower.follow_all), Chore(10, partial(purge_deleted, db, feed))]
+    serve("review", settings, db, handlers(db, feed, follower), feed.authorize, chores)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Reading, skipping, promoting and erasing events."""

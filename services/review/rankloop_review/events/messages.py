@@ -1,0 +1,105 @@
+"""The answers about events and their dataset, as messages."""
+
+from typing import Any
+
+from google.protobuf.struct_pb2 import NULL_VALUE
+from sqlalchemy import Row
+
+from rankloop.ingest.v1.access_pb2 import Access
+from rankloop.ingest.v1.event_pb2 import Event
+from rankloop.review.v1.event_pb2 import EventSummary, Promotion, ReviewedEvent
+from rankloop.review.v1.settings_pb2 import Settings
+from rankloop_common.shapes import MAX_EVENTS_PER_BATCH, MAX_RESULTS_PER_EVENT
+from rankloop_review.datasets import Dataset
+from rankloop_review.events.store import Review
+
+_EVENT = "retrieval_event"
+
+
+def summary(row: Row[Any]) -> EventSummary:
+    _, event_id, model, query, state, revision, received_at, result_count = row
+    return EventSummary(
+        object=_EVENT,
+        event_id=event_id,
+        model=model,
+        query=query,
+        state=state,
+        revision=revision,
+        # Far quicker than converting a datetime, and the times are whole seconds.
+        received_at={"seconds": int(received_at.timestamp())},
+        result_count=result_count,
+    )
+
+
+def reviewed_event(event: Event, review: Review) -> ReviewedEvent:
+    message = ReviewedEvent(
+        object=_EVENT,
+        event_id=event.event_id,
+        model=event.model,
+        query=event.query,
+        metadata=event.metadata,
+        results=event.results,
+        state=review.state,
+        revision=review.revision,
+    )
+    message.received_at.FromDatetime(review.received_at)
+    decision = message.decision
+    if review.decided_at:
+        decision.state = review.state
+        decision.decided_at.FromDatetime(review.decided_at)
+    if review.state == "promoted":
+        available = [each for each in review.example_ids if each in review.available_ids]
+        for field, numbers in (
+            (decision.positive_ranks, review.positive_ranks),
+            (decision.example_ids, review.example_ids),
+            (decision.available_example_ids, available),
+        ):
+            field.SetInParent()
+            field.extend(numbers)
+        if review.negative_rank:
+            decision.hard_negative_rank.number_value = review.negative_rank
+        else:
+            decision.hard_negative_rank.null_value = NULL_VALUE
+        decision.positive_count = len(review.example_ids)
+        decision.has_negative = review.has_negative
+    return message
+
+
+def promotion(review: Review) -> Promotion:
+    return Promotion(
+        object="retrieval_event_promotion",
+        event_id=review.event_id,
+        state=review.state,
+        revision=review.revision,
+        example_ids=review.example_ids,
+        positive_ranks=review.positive_ranks,
+        hard_negative_rank=review.negative_rank,
+        positive_count=len(review.example_ids),
+        has_negative=review.has_negative,
+    )
+
+
+def settings(dataset: Dataset, access: Access) -> Settings:
+    return Settings(
+        object="retrieval_settings",
+        revision=access.settings_revision,
+        workflow=Settings.Workflow(
+            waiting_events=dataset.unreviewed,
+            promoted_events=dataset.promoted,
+            skipped_events=dataset.skipped,
+            training_examples_added=dataset.pairs_added,
+            training_examples=dataset.pairs,
+            retained_events=dataset.unreviewed + dataset.promoted + dataset.skipped,
+        ),
+        storage=Settings.Storage(
+            retained_text_bytes=dataset.text_bytes,
+            max_retained_events=access.limits.max_retained_events,
+            max_retained_text_bytes=access.limits.max_retained_text_bytes,
+        ),
+        ingest_limits=Settings.IngestLimits(
+            requests_per_utc_minute=access.limits.requests_per_utc_minute,
+            events_per_utc_minute=access.limits.events_per_utc_minute,
+            events_per_batch=MAX_EVENTS_PER_BATCH,
+            results_per_event=MAX_RESULTS_PER_EVENT,
+        ),
+    )

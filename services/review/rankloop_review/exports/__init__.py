@@ -1,0 +1,1 @@
+"""Exporting pairs and events as files."""

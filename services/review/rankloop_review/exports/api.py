@@ -1,0 +1,56 @@
+"""The handlers of the two export routes."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from google.api.httpbody_pb2 import HttpBody
+
+from rankloop.review.v1.export_pb2 import ExportEventsRequest, ExportPairsRequest
+from rankloop_common.calls import Call
+from rankloop_common.database import Database
+from rankloop_common.shapes import Omittable, Shape
+from rankloop_review.exports.events import write_events
+from rankloop_review.exports.formats import FORMATS
+from rankloop_review.exports.spool import JSON_LINES, Spool
+from rankloop_review.feed.follower import Follower
+from rankloop_review.feed.peer import Feed
+from rankloop_review.pairs import store
+from rankloop_review.pairs.shapes import Tag
+
+# Each holds a connection while it is written, and reviewers need the rest of the pool.
+_WRITTEN_AT_ONCE = 4
+
+
+class PairExport(Shape):
+    format: Literal["jsonl", "csv", "flagembedding", "swift", "beir"] = "jsonl"
+    tag: Omittable[Tag] = None
+    only: Omittable[Literal["pairs", "triplets"]] = None
+
+
+@dataclass
+class ExportService:
+    db: Database
+    feed: Feed
+    follower: Follower
+    _turn: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(_WRITTEN_AT_ONCE)
+    )
+
+    def ExportPairs(
+        self, _: ExportPairsRequest, call: Call, asked: PairExport
+    ) -> Iterator[HttpBody]:
+        format = FORMATS[asked.format]
+        chosen = store.chosen_for_export(call.access.dataset_uid, asked.tag, asked.only)
+        with Spool(call) as spool:
+            with self._turn, self.db.snapshot() as tx:
+                format.write(tx, chosen, spool)
+            yield from spool.send(format.file_name, format.media_type)
+
+    def ExportEvents(self, _: ExportEventsRequest, call: Call) -> Iterator[HttpBody]:
+        self.follower.catch_up(call.access)
+        with Spool(call) as spool:
+            with self._turn:
+                write_events(self.db, self.feed, call.access.dataset_uid, spool)
+            yield from spool.send("events.jsonl", JSON_LINES)

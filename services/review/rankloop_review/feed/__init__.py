@@ -1,0 +1,1 @@
+"""Keeps review in step with ingest."""

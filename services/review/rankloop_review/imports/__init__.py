@@ -1,0 +1,1 @@
+"""Importing pairs from files."""
