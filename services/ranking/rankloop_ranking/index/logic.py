@@ -1,7 +1,8 @@
 """And, or and not: the inner nodes of both filters and text queries."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Node = TypeVar("Node", covariant=True)
 
@@ -25,3 +26,14 @@ class Not(Generic[Node]):
     """Exactly the objects that the part doesn't match."""
 
     part: Node
+
+
+def leaves(tree: object) -> Iterator[Any]:
+    """The conditions or words below these nodes."""
+    if isinstance(tree, AllOf | AnyOf):
+        for part in tree.parts:
+            yield from leaves(part)
+    elif isinstance(tree, Not):
+        yield from leaves(tree.part)
+    else:
+        yield tree

@@ -1,14 +1,23 @@
 """The in-memory index of one collection, and the snapshots that searches read."""
 
+import heapq
+import threading
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_ranking.index.filters import Filter
+from rankloop_ranking.index.memory.arrays import Mask, Rows, Scored, kth_largest
+from rankloop_ranking.index.memory.bm25 import TextSearch
+from rankloop_ranking.index.memory.cells import Cells
+from rankloop_ranking.index.memory.table import Table
+from rankloop_ranking.index.memory.view import View
 from rankloop_ranking.index.text_queries import TextQuery
 from rankloop_ranking.index.values import DataObject, Hits, SparseVector
+
+_FEW_TIES = 1024
 
 
 class Snapshot:
@@ -18,17 +27,24 @@ class Snapshot:
     object has gives no hits. The caller checks `top_k`, and a query vector's size and values.
     """
 
+    def __init__(self, view: View) -> None:
+        self._view = view
+
     def count(self, where: "Filter | None" = None) -> int:
         """How many objects pass the filter."""
-        raise NotImplementedError
+        return self._view.live if where is None else self._view.passing(where).total
 
     def ids(self, where: "Filter | None" = None, *, after: str = "", limit: int) -> list[str]:
         """The first ids past `after`, in byte order, of the objects that pass the filter."""
-        raise NotImplementedError
+        table, mask = self._view.table, self._view.passing(where).mask
+        order = table.id_order(self._view.size)
+        start = bisect_right(order.data, after, key=table.ids.__getitem__)
+        return [table.ids[row] for row in _first_passing(order[start:], mask, limit).tolist()]
 
     def data(self, ids: Iterable[str]) -> list[bytes]:
         """The JSON `data` of objects that this snapshot holds."""
-        raise NotImplementedError
+        table, size = self._view.table, self._view.size
+        return [table.data[table.row_of(object_id, size)] for object_id in ids]
 
     def search_dense(
         self,
@@ -41,7 +57,12 @@ class Snapshot:
         exact: bool = True,
     ) -> Hits:
         """By dot product or cosine. Unless `exact`, it may use what `train` has built."""
-        raise NotImplementedError
+        if (vectors := self._view.table.dense.get(field)) is None:
+            return Hits([], [])
+        found, approximate = vectors.search(
+            vector, top_k, *self._view.passing(where), cosine, exact
+        )
+        return self._best(found, top_k, approximate)
 
     def search_sparse(
         self,
@@ -53,43 +74,95 @@ class Snapshot:
         cosine: bool = False,
     ) -> Hits:
         """Exactly, among the objects that share an index with the vector."""
-        raise NotImplementedError
+        if (vectors := self._view.table.sparse.get(field)) is None:
+            return Hits([], [])
+        return self._best(vectors.search(vector, self._view.passing(where).mask, cosine), top_k)
 
     def search_text(self, query: TextQuery, *, top_k: int, where: "Filter | None" = None) -> Hits:
         """By BM25. The query must have been parsed in the index's language."""
-        raise NotImplementedError
+        found = TextSearch(self._view, query, self._view.passing(where)).best(top_k)
+        return self._best(found, top_k)
+
+    def _best(self, found: Scored, top_k: int, approximate: bool = False) -> Hits:
+        view = self._view
+        least = kth_largest(found.scores, top_k)
+        tied = found.rows[found.scores == least]
+        if len(tied) > max(_FEW_TIES, view.size // 64):
+            mask = np.zeros(view.size + 1, bool)
+            mask[tied] = True
+            tied = _first_passing(view.table.id_order(view.size), mask, top_k)
+        rows, scores = found.at((found.scores > least).nonzero()[0])
+        id_of = view.table.ids.__getitem__
+        ahead = sorted(zip((-scores).tolist(), map(id_of, rows.tolist()), strict=True))
+        last = heapq.nsmallest(top_k - len(ahead), map(id_of, tied.tolist()))
+        return Hits(
+            [object_id for _, object_id in ahead] + last,
+            [-score for score, _ in ahead] + [least] * len(last),
+            approximate,
+        )
 
 
 class MemoryIndex:
     """One collection's objects. Every method is safe to call from any thread."""
 
     def __init__(self, language: str) -> None:
-        raise NotImplementedError
+        self._view = View(Table(language))
+        self._writing = threading.Lock()
+        self._training = threading.Lock()
 
     def apply(self, upserts: Sequence[DataObject] = (), deletes: Iterable[str] = ()) -> None:
         """Deletes, then upserts, as one step. An unknown id is no error; the last upsert wins."""
-        raise NotImplementedError
+        with self._writing:
+            table = self._view.table
+            table.write(upserts, deletes)
+            # Its cost is shared among the many writes that it took to make this much garbage.
+            self._view = View(table.compacted() if table.has_much_garbage() else table)
 
     def snapshot(self) -> Snapshot:
         """The present state, for any number of searches. It costs nothing."""
-        raise NotImplementedError
+        return Snapshot(self._view)
 
     @property
     def nbytes(self) -> int:
         """An estimate of the memory held. It also grows when a field is first searched."""
-        raise NotImplementedError
+        return self._view.table.nbytes
 
     def needs_training(self, field: str) -> bool:
         """Whether `train` would speed up approximate searches of this dense field. Cheap."""
-        raise NotImplementedError
+        vectors = self._view.table.dense.get(field)
+        return vectors is not None and vectors.needs_training()
 
     def train(self, field: str) -> bytes:
         """Builds the field's approximate index, and returns it for `restore`.
 
         It takes seconds, and holds up neither searches nor writes: call it in the background.
         """
-        raise NotImplementedError
+        with self._training:
+            cells = self._view.table.dense[field].cells
+            return self._group(field, cells if cells and cells.allowance >= 0 else None).to_bytes()
 
     def restore(self, field: str, saved: bytes) -> None:
         """Takes what `train` returned on any replica, however stale. Load the objects first."""
-        raise NotImplementedError
+        with self._training:
+            if self.needs_training(field):
+                self._group(field, Cells.from_bytes(saved))
+
+    def _group(self, field: str, cells: Cells | None) -> Cells:
+        vectors = self._view.table.dense[field]
+        cells, grouped = vectors.grouped(cells)
+        with self._writing:
+            present = self._view.table.dense[field]
+            present.cells = cells
+            # After a compaction the field still needs training, which these cells make quick.
+            if present is vectors:
+                vectors.adopt(grouped)
+        return cells
+
+
+def _first_passing(rows: Rows, mask: Mask, limit: int) -> Rows:
+    end = 4 * limit
+    while True:
+        passing = rows[:end][mask.take(rows[:end], mode="clip")]
+        if len(passing) >= limit or end >= len(rows):
+            return passing[:limit]
+        end *= 8

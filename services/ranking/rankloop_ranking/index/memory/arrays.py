@@ -1,0 +1,124 @@
+"""Arrays that grow while they are read, and the arithmetic that searches share."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+Rows: TypeAlias = NDArray[np.int32]
+Mask: TypeAlias = NDArray[np.bool_]
+
+NO_ROWS: Rows = np.empty(0, np.int32)
+
+
+class Growing:
+    """An append-only array for one writer. A reader's `values` never change under it."""
+
+    def __init__(self, start: Array) -> None:
+        self.values = self._room = start
+
+    @classmethod
+    def empty(cls, dtype: DTypeLike, *width: int) -> "Growing":
+        return cls(np.empty((0, *width), dtype))
+
+    def extend(self, more: ArrayLike) -> None:
+        more = np.asarray(more)
+        self._spare(len(more))[:] = more
+        self.values = self._room[: len(self.values) + len(more)]
+
+    def extend_from(self, source: "Growing", places: Array) -> None:
+        """Without a copy on the way, which numpy makes in any other mode."""
+        if len(places):
+            source.values.take(places, axis=0, out=self._spare(len(places)), mode="clip")
+            self.values = self._room[: len(self.values) + len(places)]
+
+    def _spare(self, count: int) -> Array:
+        size, end = len(self.values), len(self.values) + count
+        if end > len(self._room):
+            # Room costs no memory until it is written to.
+            self._room = np.empty((2 * end, *self.values.shape[1:]), self.values.dtype)
+            self._room[:size] = self.values
+        return self._room[size:end]
+
+
+class Scored(NamedTuple):
+    """Distinct rows, each with a number."""
+
+    rows: Rows
+    scores: Array
+
+    def at(self, places: Array) -> "Scored":
+        return Scored(self.rows.take(places), self.scores.take(places))
+
+
+NOTHING = Scored(NO_ROWS, np.empty(0))
+
+
+def rows_of(mask: Mask) -> Rows:
+    return mask.nonzero()[0].astype(np.int32)
+
+
+def spans(starts: Array, sizes: Array) -> Array:
+    """The ranges of these starts and sizes, one after another."""
+    ends = np.cumsum(sizes)
+    numbers: Array = np.repeat(starts - ends + sizes, sizes)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values begins."""
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first.nonzero()[0]
+
+
+def found_in(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """The places of the values that both have: in `ordered`, and in `wanted`."""
+    if not len(ordered):
+        return NO_ROWS, NO_ROWS
+    places = ordered.searchsorted(wanted)
+    found = (ordered.take(places, mode="clip") == wanted).nonzero()[0]
+    return places.take(found), found
+
+
+def kth_largest(scores: Array, k: int) -> float:
+    """Minus infinity if there are fewer than `k`."""
+    return float(np.partition(scores, -k)[-k]) if len(scores) >= k else -np.inf
+
+
+def largest(scores: Array, k: int) -> Array:
+    """The places of `k` largest scores, in no order."""
+    if len(scores) <= k:
+        return np.arange(len(scores))
+    if len(scores) < 256 * k:
+        return np.argpartition(scores, -k)[-k:]
+    # A sample's kth best rules most of them out, for a fraction of a partition's cost.
+    places = (scores >= kth_largest(scores[::16], k)).nonzero()[0]
+    return places.take(np.argpartition(scores.take(places), -k)[-k:])
+
+
+def sum_by_row(parts: Sequence[Scored], size: int) -> Scored:
+    """Adds up the numbers of each row, below `size`, and sorts the rows.
+
+    Sums run in the parts' order, so their rounding doesn't depend on where a row is.
+    """
+    rows = np.concatenate([NO_ROWS, *(part.rows for part in parts)])
+    if not len(rows):
+        return NOTHING
+    scores = np.concatenate([part.scores for part in parts])
+    if len(rows) > size // 8:
+        places, seen = rows.astype(np.intp), np.zeros(size, bool)
+        seen[places] = True
+        distinct = rows_of(seen)
+        return Scored(distinct, np.bincount(places, scores).take(distinct))
+    order = rows.argsort(kind="stable")
+    rows = rows.take(order)
+    groups = np.zeros(len(rows), np.intp)
+    np.cumsum(rows[1:] != rows[:-1], out=groups[1:])
+    sums = np.bincount(groups, scores.take(order))
+    distinct = np.empty(len(sums), np.int32)
+    distinct[groups] = rows
+    return Scored(distinct, sums)

@@ -1,0 +1,181 @@
+"""Scores a text query by BM25F: a word's counts in its fields, each by length, saturate as one.
+
+Every statistic is of the live objects, and every sum runs in an order that follows from them, so
+a score doesn't depend on the order of writes or on what was deleted.
+"""
+
+import math
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from rankloop_ranking.index.filters import OneOf
+from rankloop_ranking.index.logic import AnyOf, Not, leaves
+from rankloop_ranking.index.memory.arrays import (
+    NOTHING,
+    Array,
+    Rows,
+    Scored,
+    found_in,
+    kth_largest,
+    rows_of,
+    sum_by_row,
+)
+from rankloop_ranking.index.memory.columns import key_of
+from rankloop_ranking.index.memory.terms import Positions, Terms
+from rankloop_ranking.index.memory.view import Passing, View
+from rankloop_ranking.index.text_queries import Exact, Phrase, TextQuery
+
+K1 = 1.2
+B = 0.75
+
+# Looking one row up in a list costs about as much as reading this many of its entries.
+_LOOKUP_COST = 12
+_FIRST_BATCH = 4096
+_ROUNDING = 1 + 1e-9
+
+
+class _Plan(NamedTuple):
+    """A node, with about how many objects it matches, and the most that it can score."""
+
+    node: TextQuery
+    matches: int
+    ceiling: float
+    parts: list["_Plan"]
+
+
+class TextSearch:
+    """Each step takes `within`, the sorted rows still in question, or None for all that pass."""
+
+    def __init__(self, view: View, query: TextQuery, passing: Passing) -> None:
+        self._view, self._passing = view, passing
+        phrases = [leaf for leaf in leaves(query) if isinstance(leaf, Phrase)]
+        paths = {path for leaf in phrases for path in leaf.paths}
+        ordered = {path for leaf in phrases if len(leaf.terms) > 1 for path in leaf.paths}
+        self._terms = view.table.columns(Terms, paths, view.size)
+        self._positions = view.table.columns(Positions, ordered, view.size)
+        self._found: dict[tuple[tuple[str, ...], str], Scored] = {}
+        self._root = self._plan(query)
+
+    def best(self, top_k: int) -> Scored:
+        """At least the best `top_k` and their ties."""
+        if isinstance(self._root.node, AnyOf):
+            return self._best_of_any(self._root.parts, top_k)
+        return self._score(self._root, None)
+
+    def _best_of_any(self, parts: list[_Plan], top_k: int) -> Scored:
+        """MaxScore: once common words alone can't reach the top, they only add to the leaders."""
+        parts = sorted(parts, key=lambda part: -part.ceiling)
+        remaining = [*accumulate((part.ceiling for part in parts[::-1]), initial=0.0)][::-1]
+        found, done, floor = NOTHING, 0, -math.inf
+        while done < len(parts) and remaining[done] * _ROUNDING >= floor:
+            batch, room = [found], max(len(found.rows), _FIRST_BATCH)
+            while done < len(parts) and (len(batch) == 1 or parts[done].matches <= room):
+                batch.append(self._score(parts[done], None))
+                done, room = done + 1, room - parts[done].matches
+            found = self._sum(batch)
+            floor = kth_largest(found.scores, top_k)
+        for part, rest in zip(parts[done:], remaining[done:], strict=False):
+            found = found.at((found.scores + rest >= floor / _ROUNDING).nonzero()[0])
+            more = self._score(part, found.rows)
+            found.scores[found.rows.searchsorted(more.rows)] += more.scores
+            floor = kth_largest(found.scores, top_k)
+        return found
+
+    def _plan(self, node: TextQuery) -> _Plan:
+        match node:
+            case Phrase(terms, paths, boost):
+                # As in Lucene, a word is as common as in the field where it is commonest.
+                matches = max(self._live(self._counts(terms, path).rows) for path in paths)
+                return _Plan(node, matches, boost * self._rarity(matches), [])
+            case Exact(_, _, boost):
+                matches = self._equal(node).total
+                return _Plan(node, matches, boost * self._rarity(matches) / (1 + K1), [])
+            case Not(part):
+                return _Plan(node, self._view.live, 0.0, [self._plan(part)])
+        parts = sorted(map(self._plan, node.parts), key=lambda part: part.matches)
+        if len(parts) == 1:
+            return parts[0]
+        sizes = [part.matches for part in parts]
+        matches = sum(sizes) if isinstance(node, AnyOf) else min(sizes)
+        return _Plan(node, matches, sum(part.ceiling for part in parts), parts)
+
+    def _score(self, plan: _Plan, within: Rows | None) -> Scored:
+        match plan.node:
+            case Phrase(terms, paths):
+                rows, weights = self._sum([self._weights(terms, path, within) for path in paths])
+                return Scored(rows, plan.ceiling * weights / (weights + K1))
+            case Exact() as exact:
+                rows = self._all(within)
+                rows = rows[self._equal(exact).mask.take(rows)]
+                return Scored(rows, np.full(len(rows), plan.ceiling))
+            case Not():
+                rows = self._all(within)
+                rows = np.delete(rows, rows.searchsorted(self._score(plan.parts[0], within).rows))
+                return Scored(rows, np.zeros(len(rows)))
+            case AnyOf():
+                found = NOTHING
+                for start in range(0, len(plan.parts), 8):  # A few at a time, to bound memory.
+                    parts = plan.parts[start : start + 8]
+                    found = self._sum([found, *(self._score(part, within) for part in parts)])
+                return found
+        found = self._score(plan.parts[0], within)
+        for part in plan.parts[1:]:
+            if not len(found.rows):
+                break
+            rows, scores = self._score(part, found.rows)
+            found = Scored(rows, found.scores.take(found.rows.searchsorted(rows)) + scores)
+        return found
+
+    def _weights(self, terms: tuple[str, ...], path: str, within: Rows | None) -> Scored:
+        """The counts in one field, each divided by how long its row's field is."""
+        counts = self._counts(terms, path)
+        if not len(counts.rows):
+            return NOTHING
+        if within is not None:
+            counts = counts.at(self._places(counts.rows, within))
+        elif self._passing.total < self._view.size:
+            counts = counts.at(self._passing.mask.take(counts.rows).nonzero()[0])
+        column = self._terms[path]
+        lengths = column.lengths.values.take(counts.rows).astype(np.float64)
+        lengths *= B / self._view.mean_length(column)
+        lengths += 1 - B
+        return Scored(counts.rows, np.divide(counts.scores, lengths, out=lengths))
+
+    def _places(self, rows: Rows, within: Rows) -> Array:
+        if len(within) * _LOOKUP_COST < len(rows):
+            return found_in(rows, within)[0]
+        mask = np.zeros(self._view.size, bool)
+        mask[within] = True
+        return mask.take(rows).nonzero()[0]
+
+    def _counts(self, terms: tuple[str, ...], path: str) -> Scored:
+        if (terms, path) not in self._found:
+            if len(terms) == 1:
+                found = self._terms[path].postings.get(key_of(terms[0]), self._view.size)
+            else:
+                found = self._positions[path].phrase(terms, self._view.size)
+            self._found[terms, path] = Scored(*found)
+        return self._found[terms, path]
+
+    def _equal(self, exact: Exact) -> Passing:
+        return self._view.passing(OneOf(exact.path, strings=frozenset([exact.text])))
+
+    def _all(self, within: Rows | None) -> Rows:
+        return rows_of(self._passing.mask) if within is None else within
+
+    def _sum(self, parts: list[Scored]) -> Scored:
+        parts = [part for part in parts if len(part.rows)]
+        return parts[0] if len(parts) == 1 else sum_by_row(parts, self._view.size)
+
+    def _live(self, rows: Rows) -> int:
+        dead = self._view.dead
+        if not len(dead):
+            return len(rows)
+        if len(dead) * _LOOKUP_COST**2 < len(rows):
+            return len(rows) - len(found_in(rows, dead)[0])
+        return int(np.count_nonzero(self._view.alive.take(rows)))
+
+    def _rarity(self, matches: int) -> float:
+        return math.log(1 + (self._view.live - matches + 0.5) / (matches + 0.5))
