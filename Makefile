@@ -1,0 +1,64 @@
+# Needs Python 3.11 or later, git and make. Everything else is installed into $(VENV).
+
+VENV ?= .venv
+PYTHON ?= $(or $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done),$(error rankloop needs Python 3.11 or later))
+BIN := $(abspath $(VENV))/bin
+PEERS := $(VENV)/peers
+IMAGES := ingest review ranking gateway
+CONDA := $(BIN)/python tools/conda.py
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: demo test lint format stubs pages lock bench check-install
+
+demo: $(VENV)/.rankloop  ## Run the stack with a sample, until Ctrl-C. ARGS go to `rankloop up`.
+	$(BIN)/rankloop up --demo $(ARGS)
+
+test: $(VENV)/.dev  ## Run the tests. ARGS go to pytest.
+	$(BIN)/python tools/browser.py
+	PATH="$(BIN):$$PATH" $(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python tools/check_protos.py
+	$(CONDA) docker-compose config --quiet
+	$(CONDA) kustomize build deploy/kubernetes > $(VENV)/manifests.yaml
+	$(BIN)/kubernetes-validate --strict --quiet $(VENV)/manifests.yaml
+
+format: $(VENV)/.dev
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+stubs: $(VENV)/.dev  ## After a change to the protos.
+	$(BIN)/python tools/stubs.py
+	$(BIN)/python tools/openapi.py
+
+pages: $(VENV)/.dev  ## After a change in web/.
+	$(CONDA) npm --prefix web ci
+	$(CONDA) npm --prefix web run check
+	$(CONDA) npm --prefix web run build
+
+lock: | $(VENV)/.dev  ## After a change to the dependencies. ARGS=--upgrade takes newer versions.
+	$(LOCK) $(ARGS) pyproject.toml --group dev -o requirements/dev.txt
+	$(LOCK) pyproject.toml -c requirements/dev.txt -o requirements/rankloop.txt
+	for image in $(IMAGES); do \
+		$(LOCK) requirements/$$image.in -c requirements/dev.txt -o requirements/$$image.txt || exit; \
+	done
+
+bench: $(VENV)/.dev $(PEERS)/.installed  ## Run one benchmark: make bench ARGS="benchmarks/X.py DATA"
+	$(PEERS)/bin/python $(ARGS)
+
+check-install: $(VENV)/.dev  ## Run the demo from a wheel, and from a git URL.
+	PYTHONPATH=tests $(BIN)/python tools/check_install.py
+
+$(VENV)/.rankloop $(VENV)/.dev: $(VENV)/.%: requirements/%.txt pyproject.toml
+	$(PYTHON) tools/environment.py $(VENV) --requirement $< --editable .
+	touch $@
+
+$(PEERS)/.installed: requirements/bench.in pyproject.toml
+	$(PYTHON) tools/environment.py $(PEERS) --requirement $< --editable .
+	touch $@
