@@ -118,14 +118,15 @@ class Fields:
                 continue
             seen.add(id(node))
             if "$ref" in node:  # Draft 7 ignores the keywords beside it.
-                pending.append(self._resolve(str(node["$ref"])))
+                pending.append(self.resolve(str(node["$ref"])))
                 continue
             found.append(node)
             for keyword in ("allOf", "anyOf", "oneOf", "then", "else"):
                 pending += _as_list(node.get(keyword))
         return found
 
-    def _resolve(self, ref: str) -> Any:
+    def resolve(self, ref: str) -> Any:
+        """The node that a local `$ref` names, or None."""
         if ref in self._named:
             return self._named[ref]
         node: Any = self._root
