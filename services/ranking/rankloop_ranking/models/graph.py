@@ -1,137 +1,160 @@
-"""Building an ONNX graph of a BERT-like encoder that reads one unpadded sequence."""
+"""The graph of a BERT-like encoder that reads one unpadded sequence, and so needs no mask."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto
 
+from rankloop_ranking.models import int8
 from rankloop_ranking.models.architecture import Architecture
+from rankloop_ranking.models.int8 import Channels
 from rankloop_ranking.models.interface import Floats, Kind, Unloadable
-from rankloop_ranking.models.weights import Weights
+from rankloop_ranking.models.onnx_builder import Builder, Session
+from rankloop_ranking.models.weights import Linear, Weights
 
-MICROSOFT = "com.microsoft"
-
-
-def build_graph(shape: Architecture, weights: Weights, kind: Kind, *, int8: bool) -> bytes:
-    """From `words`, `types` and `positions` to a reranker's logits or an embedder's states."""
-    graph = _EncoderGraph(shape, weights)
-    x = graph.embeddings()
-    last = shape.num_hidden_layers - 1
-    for layer in range(last):
-        x = graph.layer(x, layer, int8=int8)
-    if kind == "embedder":
-        return graph.serialize(graph.layer(x, last, int8=int8))
-    return graph.serialize(graph.classify(graph.layer(x, last, int8=False, first_only=True)))
+# The two layers of a classifier, as BERT and as RoBERTa name them.
+CLASSIFIERS = (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_proj"))
 
 
-class _EncoderGraph:
-    def __init__(self, shape: Architecture, weights: Weights) -> None:
-        self.shape, self.weights = shape, weights
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+class _Hidden(NamedTuple):
+    name: str
+    channels: Channels
 
-    def const(self, value: ArrayLike, dtype: DTypeLike = np.float32) -> str:
-        name = f"c{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.array(value, dtype, order="C"), name))
-        return name
 
-    def ints(self, *values: int) -> str:
-        return self.const(values, np.int64)
+class EncoderGraph(Builder):
+    """From `words` (their embeddings), `types` and `positions`, to a reranker's logits or to an
+    embedder's state for each token.
 
-    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        name = f"n{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
-        return name
+    It is in fp32, unless it is given what was `measured` in an fp32 graph's runs.
+    """
 
-    def serialize(self, output: str) -> bytes:
-        info = helper.make_tensor_value_info
-        inputs = [
-            info("words", TensorProto.FLOAT16, [1, "length", self.shape.hidden_size]),
-            info("types", TensorProto.INT64, ["length"]),
-            info("positions", TensorProto.INT64, ["length"]),
-        ]
-        outputs = [info(output, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self.nodes, "encoder", inputs, outputs, self.constants)
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(MICROSOFT, 1)]
-        return bytes(
-            helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
-        )
+    def __init__(
+        self,
+        shape: Architecture,
+        weights: Weights,
+        kind: Kind,
+        measured: Sequence[Channels] = (),
+    ) -> None:
+        super().__init__()
+        self._shape, self._weights, self._measured = shape, weights, measured
+        self._plain = Channels.plain(shape.hidden_size)
+        self._narrowed: list[str] = []
 
-    def embeddings(self) -> str:
-        def lookup(table: str, index: str) -> str:
-            rows = self.weights[f"embeddings.{table}_embeddings.weight"]
-            return self.op("Gather", self.const(rows), index)
+        last = shape.num_hidden_layers - 1
+        total, norm = self._embeddings(), "embeddings.LayerNorm"
+        for layer in range(last if kind == "reranker" else last + 1):
+            at = f"encoder.layer.{layer}."
+            total, norm = self._layer(self._narrow_norm(total, norm), at), at + "output.LayerNorm"
+        self._output = self._norm(total, norm, self._plain)
+        if kind == "reranker":
+            self._output = self._classify(self._last_layer(self._output, f"encoder.layer.{last}."))
 
-        x = self.op(
-            "Add", self.op("Cast", "words", to=TensorProto.FLOAT), lookup("token_type", "types")
-        )
-        return self.add_norm(x, lookup("position", "positions"), "embeddings.LayerNorm")
+    def session(self, *, measuring: bool = False) -> Session:
+        """While `measuring`, each value that int8 narrows follows the output."""
+        return self.start([self._output, *(self._narrowed if measuring else [])])
 
-    def add_norm(self, x: str, residual: str, name: str) -> str:
-        gain, bias = (self.const(self.weights[f"{name}.{part}"]) for part in ("weight", "bias"))
-        total = self.op("Add", x, residual)
-        return self.op("LayerNormalization", total, gain, bias, epsilon=self.shape.layer_norm_eps)
+    def _embeddings(self) -> str:
+        words = self.input("words", np.float16, 1, "length", self._shape.hidden_size)
+        total = self.op("Cast", words, to=TensorProto.FLOAT)
+        for table, index in ("token_type", "types"), ("position", "positions"):
+            rows = self.const(self._weights[f"embeddings.{table}_embeddings.weight"])
+            picked = self.op("Gather", rows, self.input(index, np.int64, "length"))
+            total = self.op("Add", total, picked)
+        return total
 
-    def linear(self, x: str, w: Floats, b: Floats, int8: bool = False, size: str = "") -> str:
-        op, const = self.op, self.const
-        if not int8:
-            return op("Add", op("MatMul", x, const(w)), const(b))
-        scale = np.maximum(np.abs(w).max(0), 1e-8) / 127
-        packed = const(np.round(w / scale), np.int8), const(scale)
-        if not size:
-            return op("DynamicQuantizeMatMul", x, *packed, "", const(b), domain=MICROSOFT)
-        peak = op("Add", op("ReduceMax", size, self.ints(-1)), const(0.2))
-        x = op("Mul", x, op("Reciprocal", peak))
-        y = op("DynamicQuantizeMatMul", x, *packed, domain=MICROSOFT)
-        return op("Add", op("Mul", y, peak), const(b))
+    def _layer(self, x: _Hidden, at: str) -> str:
+        """A layer's output, before its last normalisation."""
+        linear = self._weights.linear
+        product = int8.product if self._measured else _exact
+        product_by_token = int8.product_by_token if self._measured else _exact
 
-    def layer(self, x: str, layer: int, *, int8: bool, first_only: bool = False) -> str:
-        op, at = self.op, f"encoder.layer.{layer}."
-        params = self.weights.linear
-        qkv = [params(f"{at}attention.self.{name}") for name in ("query", "key", "value")]
-        if first_only:
-            first = op("Slice", x, self.ints(0), self.ints(1), self.ints(1))
-            a, x = self.attend_from_first(x, first, *qkv), first
-        else:
-            parts = [self.linear(x, *it, int8) for it in qkv]
-            a = op(
-                "MultiHeadAttention",
-                *parts,
-                num_heads=self.shape.num_attention_heads,
-                domain=MICROSOFT,
-            )
-        a = self.linear(a, *params(at + "attention.output.dense"), int8)
-        x = self.add_norm(a, x, at + "attention.output.LayerNorm")
-        y = self.linear(x, *params(at + "intermediate.dense"), int8, op("Abs", x) if int8 else "")
-        act = {"gelu": "Gelu", "relu": "Relu"}.get(self.shape.hidden_act, "FastGelu")
-        y = op(act, y, domain="" if act == "Relu" else MICROSOFT)
-        y = self.linear(y, *params(at + "output.dense"), int8, y)
-        return self.add_norm(y, x, at + "output.LayerNorm")
+        query, key, value = self._attention_weights(at)
+        mixed = self._next_channels()
+        # Attention takes a weighted mean of the values, so narrowing them narrows its output.
+        parts = (query, key, mixed.narrow(*value))
+        projected = [product(self, x.name, *x.channels.widen(*part)) for part in parts]
+        heads = self._shape.num_attention_heads
+        y = self.op("Attention", *projected, q_num_heads=heads, kv_num_heads=heads, scale=1.0)
+        self._narrowed.append(y)
+        matrix, bias = mixed.widen(*linear(at + "attention.output.dense"))
+        total = self._add_residual(product(self, y, matrix, bias + x.channels.shift), x)
 
-    def attend_from_first(self, x: str, first: str, *qkv: tuple[Floats, Floats]) -> str:
+        x = self._narrow_norm(total, at + "attention.output.LayerNorm")
+        y = product(self, x.name, *x.channels.widen(*linear(at + "intermediate.dense")))
+        matrix, bias = linear(at + "output.dense")
+        y = product_by_token(self, self._activate(y), matrix, bias + x.channels.shift)
+        return self._add_residual(y, x)
+
+    def _last_layer(self, x: str, at: str) -> str:
+        """The first token's state, which is all that a classifier reads."""
+        op, linear = self.op, self._weights.linear
+        first = op("Slice", x, self.ints(0), self.ints(1), self.ints(1))
+        y = _exact(self, self._attend_from(first, x, at), *linear(at + "attention.output.dense"))
+        first = self._norm(op("Add", y, first), at + "attention.output.LayerNorm", self._plain)
+        y = self._activate(_exact(self, first, *linear(at + "intermediate.dense")))
+        y = _exact(self, y, *linear(at + "output.dense"))
+        return self._norm(op("Add", y, first), at + "output.LayerNorm", self._plain)
+
+    def _attend_from(self, first: str, x: str, at: str) -> str:
+        """Attention for one token, which projects no other: q.(Kx) = (K'q).x, the sum of p(Vx) is
+        V times the sum of px, and the key's bias cancels in the softmax."""
         op, const, ints = self.op, self.const, self.ints
-        hidden, heads = self.shape.hidden_size, self.shape.num_attention_heads
-        size = hidden // heads
-        query, key, value = qkv
-        q = self.linear(first, query[0] / size**0.5, query[1] / size**0.5)
-        q = op(
-            "MatMul",
-            op("Reshape", q, ints(-1, heads, 1, size)),
-            const(key[0].T.reshape(heads, size, hidden)),
+        hidden, heads = self._shape.hidden_size, self._shape.num_attention_heads
+        query, (key, _), (value, value_bias) = self._attention_weights(at)
+        q = op("Reshape", _exact(self, first, *query), ints(heads, 1, -1))
+        q = op("MatMul", q, const(key.T.reshape(heads, -1, hidden)))
+        scores = op(
+            "MatMul", op("Reshape", q, ints(1, heads, hidden)), op("Transpose", x, perm=[0, 2, 1])
         )
-        q = op("Transpose", op("Reshape", q, ints(-1, heads, hidden)), perm=[0, 2, 1])
-        p = op("Softmax", op("Transpose", op("MatMul", x, q), perm=[0, 2, 1]), axis=-1)
-        mixed = op("Reshape", op("MatMul", p, x), ints(-1, heads, 1, hidden))
-        out = op("MatMul", mixed, const(value[0].reshape(hidden, heads, size).transpose(1, 0, 2)))
-        return op("Add", op("Reshape", out, ints(-1, 1, hidden)), const(value[1]))
+        mixed = op("Reshape", op("MatMul", op("Softmax", scores), x), ints(heads, 1, hidden))
+        y = op("MatMul", mixed, const(value.reshape(hidden, heads, -1).transpose(1, 0, 2)))
+        return op("Add", op("Reshape", y, ints(1, 1, hidden)), const(value_bias))
 
-    def classify(self, first: str) -> str:
-        for dense, out in (
-            ("pooler.dense", "classifier"),
-            ("classifier.dense", "classifier.out_proj"),
-        ):
-            if f"{out}.weight" in self.weights:
-                y = self.op("Tanh", self.linear(first, *self.weights.linear(dense)))
-                return self.linear(y, *self.weights.linear(out))
-        raise Unloadable("it isn't a cross-encoder, since it has no classifier")
+    def _classify(self, first: str) -> str:
+        for dense, last in CLASSIFIERS:
+            if f"{last}.weight" in self._weights:
+                matrix, bias = self._weights.linear(last)
+                if len(bias) > 2:
+                    raise Unloadable(f"it is a classifier with {len(bias)} labels, not a reranker")
+                if len(bias) == 2:  # Not relevant and relevant: the difference is the logit.
+                    matrix, bias = np.diff(matrix), np.diff(bias)
+                pooled = self.op("Tanh", _exact(self, first, *self._weights.linear(dense)))
+                return _exact(self, pooled, matrix, bias)
+        raise Unloadable("it has no classifier, so it isn't a cross-encoder")
+
+    def _attention_weights(self, at: str) -> tuple[Linear, Linear, Linear]:
+        """Query, key and value, with the scores' scale folded into the query."""
+        query, key, value = (
+            self._weights.linear(f"{at}attention.self.{name}") for name in ("query", "key", "value")
+        )
+        scale = np.float32(self._shape.hidden_size / self._shape.num_attention_heads) ** -0.5
+        return (query[0] * scale, query[1] * scale), key, value
+
+    def _activate(self, x: str) -> str:
+        if self._shape.hidden_act == "relu":
+            return self.op("Relu", x)
+        return self.op(
+            "Gelu", x, approximate="none" if self._shape.hidden_act == "gelu" else "tanh"
+        )
+
+    def _add_residual(self, y: str, x: _Hidden) -> str:
+        """The residual's shift must already be in the bias that made `y`."""
+        return self.op("Add", y, self.op("Mul", x.name, self.const(x.channels.scale)))
+
+    def _next_channels(self) -> Channels:
+        return self._measured[len(self._narrowed)] if self._measured else self._plain
+
+    def _narrow_norm(self, total: str, name: str) -> _Hidden:
+        channels = self._next_channels()
+        self._narrowed.append(self._norm(total, name, channels))
+        return _Hidden(self._narrowed[-1], channels)
+
+    def _norm(self, total: str, name: str, channels: Channels) -> str:
+        parameters = channels.narrow(self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])
+        epsilon = self._shape.layer_norm_eps
+        return self.op("LayerNormalization", total, *map(self.const, parameters), epsilon=epsilon)
+
+
+def _exact(graph: Builder, x: str, matrix: Floats, bias: Floats) -> str:
+    return graph.op("Add", graph.op("MatMul", x, graph.const(matrix)), graph.const(bias))

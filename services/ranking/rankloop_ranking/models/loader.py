@@ -1,5 +1,6 @@
 """Loading models from their files: once for each digest, within a memory budget."""
 
+import ctypes
 import logging
 import threading
 from collections.abc import Iterator
@@ -67,8 +68,11 @@ class Loader:
             with self._building:
                 if self._closed:
                     raise Unavailable("The service is stopping.")
-                with explained(name):
-                    return self._build(kind, files)
+                try:
+                    with explained(name):
+                        return self._build(kind, files)
+                finally:
+                    _return_freed_memory()
 
         return self._encoders.get((kind, files.pin.digest), build, caller)
 
@@ -83,6 +87,12 @@ class Loader:
             self._files.forget(files)
             raise Unloadable("its files changed while they were being read")
         return encoder
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps the hundreds of megabytes that a build frees, unless it is told otherwise."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def model_has_changed(pin: Pin) -> FailedPrecondition:

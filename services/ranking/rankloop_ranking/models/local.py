@@ -23,11 +23,14 @@ class LocalEmbedder(Embedder):
     def embed(self, texts: Sequence[str], purpose: Purpose, caller: Caller) -> Embeddings:
         reader, recipe = self.encoder.reader, self.encoder.recipe
         prompt = recipe.query_prompt if purpose == "query" else recipe.document_prompt
+        unpooled = 0
+        if prompt and not recipe.pool_prompt:
+            unpooled = len(reader.join(reader.ids(prompt)).ids) - 1  # All but the closing token.
         vectors = np.empty((len(texts), self.dimensions), np.float32)
 
         def embed_one(index: int) -> int:
             tokens = reader.join(reader.ids(prompt + texts[index]))
-            vectors[index] = self.encoder.vector(tokens, prompt)
+            vectors[index] = self.encoder.vector(tokens, unpooled)
             return len(tokens.ids)
 
         counts = self.workers.map(embed_one, range(len(texts)), caller, lambda it: len(texts[it]))

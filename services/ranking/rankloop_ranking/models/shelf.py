@@ -1,4 +1,4 @@
-"""Values that are slow to make: each is made once, off its callers' threads, and kept in a bound."""
+"""Values that are slow to make: each is made once, off its callers' threads, and kept."""
 
 import threading
 import time
@@ -34,7 +34,7 @@ class Shelf(Generic[V]):
     def __init__(self, capacity: float, size_of: Callable[[V], float] = lambda _: 1) -> None:
         self._lock = threading.Lock()
         self._made = LRUCache[Hashable, V](capacity, lambda it: min(size_of(it), capacity))
-        self._failed = TTLCache[Hashable, Refusal](1024, RETRY_SECONDS)
+        self._failed: TTLCache[Hashable, Refusal] = TTLCache(1024, RETRY_SECONDS)
         self._making: dict[Hashable, _Making[V]] = {}
 
     def peek(self, key: Hashable) -> V | None:

@@ -15,6 +15,8 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 # Only the start of a long text is tokenised: first as much as prose would need, then more, up to
 # a length that only padding with blanks or unreadable runs can reach.
 CHARACTERS_A_TOKEN = (8, 32, 128)
+# Roughly what a SentencePiece vocabulary takes in memory, which is the dearest kind.
+BYTES_A_WORD = 1_100
 
 
 class Tokens(NamedTuple):
@@ -41,10 +43,12 @@ class TokenReader:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # A user's "[SEP]" is text like any other.
+        self.vocabulary_size: int = self._tokenizer.get_vocab_size()
+        self.bytes = self.vocabulary_size * BYTES_A_WORD
         self._limit = limit
         self._lower_case = lower_case
 
-        sample = self._tokenizer.encode(*["a"] * texts)
+        sample = self._tokenizer.encode("a", "a" if texts == 2 else None)
         pieces = map(_Piece, sample.sequence_ids, sample.ids, sample.type_ids)
         self._template: list[_Piece] = []
         for piece in pieces:

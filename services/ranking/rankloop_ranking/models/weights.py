@@ -1,6 +1,7 @@
 """Reading tensors from a safetensors file, one at a time."""
 
 from pathlib import Path
+from typing import Any
 
 import ml_dtypes  # noqa: F401  (teaches numpy the bfloat16 that some files hold)
 import numpy as np
@@ -9,6 +10,8 @@ from safetensors import safe_open
 
 from rankloop_ranking.models.interface import Floats, Unloadable
 
+Linear = tuple[Floats, Floats]
+
 ROWS_AT_ONCE = 4096
 
 
@@ -16,8 +19,8 @@ class Weights:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise Unloadable("it has no model.safetensors, and no other format is read")
-        self._file = safe_open(path, framework="np")
-        self._names = {_plain(name): name for name in self._file.keys()}  # noqa: SIM118
+        self._file: Any = safe_open(path, framework="np")
+        self._names: dict[str, str] = {_plain(name): name for name in self._file.keys()}  # noqa: SIM118
 
     def __contains__(self, name: str) -> bool:
         return name in self._names
@@ -25,7 +28,7 @@ class Weights:
     def __getitem__(self, name: str) -> Floats:
         return np.asarray(self._file.get_tensor(self._stored(name)), np.float32)
 
-    def linear(self, name: str) -> tuple[Floats, Floats]:
+    def linear(self, name: str) -> Linear:
         """The matrix and bias of `x @ matrix + bias`."""
         matrix = self[f"{name}.weight"].T
         has_bias = f"{name}.bias" in self

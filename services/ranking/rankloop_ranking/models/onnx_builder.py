@@ -1,0 +1,75 @@
+"""Writing an ONNX graph as nested calls, and starting a session for it."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import numpy as np
+import onnxruntime  # type: ignore[import-untyped]
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import ValueInfoProto, helper, numpy_helper
+
+from rankloop_ranking.models.interface import Floats
+
+# ONNX Runtime's own operators, which the standard lacks.
+RUNTIME_DOMAIN = "com.microsoft"
+RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "MatMulIntegerToFloat")
+# These fused kernels are slower than the separate ones that they replace.
+SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
+ERRORS_ONLY = 3
+
+
+class Session:
+    """Runs on its caller's thread alone, so each worker keeps to one core. Threads may share it."""
+
+    def __init__(self, model: bytes) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = ERRORS_ONLY
+        # A memory plan would be kept for every length that was ever seen.
+        options.enable_mem_pattern = False
+        self.bytes = len(model)
+        self._session = onnxruntime.InferenceSession(
+            model, options, ["CPUExecutionProvider"], disabled_optimizers=SLOWER_FUSIONS
+        )
+
+    def run(self, inputs: dict[str, NDArray[Any]]) -> list[Floats]:
+        outputs: list[Floats] = self._session.run(None, inputs)
+        return outputs
+
+
+class Builder:
+    """Each method adds to the graph, and returns the name of the value that it made."""
+
+    def __init__(self) -> None:
+        opsets = [helper.make_opsetid("", 23), helper.make_opsetid(RUNTIME_DOMAIN, 1)]
+        graph = helper.make_graph([], "encoder", [], [])
+        self._model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
+        self._graph = self._model.graph
+
+    def input(self, name: str, dtype: DTypeLike, *shape: int | str) -> str:
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._graph.input.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def const(self, value: ArrayLike, dtype: DTypeLike = np.float32) -> str:
+        name = f"c{len(self._graph.initializer)}"
+        array = np.array(value, dtype, order="C")
+        self._graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
+
+    def ints(self, *values: int) -> str:
+        return self.const(values, np.int64)
+
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"n{len(self._graph.node)}"
+        domain = RUNTIME_DOMAIN if kind in RUNTIME_OPERATORS else None
+        self._graph.node.append(helper.make_node(kind, inputs, [name], domain=domain, **attributes))
+        return name
+
+    def start(self, outputs: Sequence[str]) -> Session:
+        self._graph.output.extend(ValueInfoProto(name=name) for name in outputs)
+        return Session(self._model.SerializeToString())
