@@ -22,17 +22,17 @@ class Call:
         self.deadline = time.monotonic() + min(context.time_remaining(), rpc.rule.timeout_seconds)
         """When the caller stops waiting, on the clock of `time.monotonic`."""
         self._context = context
-        self._received = dict(context.invocation_metadata())
+        self.headers = dict(context.invocation_metadata())
         self._to_send: Metadata = ()
-        self.rest = "x-gw-rest" in self._received
+        self.rest = "x-gw-rest" in self.headers
 
     def header(self, name: str) -> str:
-        value = self._received.get(name, "")
+        value = self.headers.get(name, "")
         return value if isinstance(value, str) else ""
 
     @property
     def query_string(self) -> bytes:
-        value = self._received.get("x-gw-query-bin", b"")
+        value = self.headers.get("x-gw-query-bin", b"")
         return value if isinstance(value, bytes) else b""
 
     @property

@@ -53,6 +53,9 @@ class Database:
             pool_timeout=10,
             pool_use_lifo=True,
             hide_parameters=True,
+            # The hottest calls are single statements, so they get the connection as it rests.
+            isolation_level="AUTOCOMMIT",
+            skip_autocommit_rollback=True,
             connect_args={
                 "connect_timeout": 5,
                 "tcp_user_timeout": 10_000,
@@ -61,12 +64,12 @@ class Database:
                 ),
             },
         )
-        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._transaction = self.engine.execution_options(isolation_level="READ COMMITTED")
         self._snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
 
     def begin(self) -> AbstractContextManager[Connection]:
         """A transaction, which commits unless the block raises."""
-        return self.engine.begin()
+        return self._transaction.begin()
 
     def snapshot(self) -> AbstractContextManager[Connection]:
         """Reads that all see the same moment."""
@@ -74,7 +77,7 @@ class Database:
 
     def autocommit(self) -> AbstractContextManager[Connection]:
         """Each statement is its own transaction, which saves two round trips."""
-        return self._autocommit.connect()
+        return self.engine.connect()
 
     def ping(self) -> None:
         with self.autocommit() as connection:

@@ -9,8 +9,10 @@ import logging
 import re
 import typing
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, NoReturn
+from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -32,6 +34,8 @@ from rankloop_common.errors import (
     Unavailable,
     UnsupportedMediaType,
 )
+from rankloop_common.telemetry import Observer
+from rankloop_common.turns import Turns
 
 Authorizer = Callable[[AuthorizeRequest], Access]
 Handler = Callable[..., Any]
@@ -53,42 +57,63 @@ def shape_of(handler: Handler) -> type[BaseModel] | None:
     return next((h for h in hints if isinstance(h, type) and issubclass(h, BaseModel)), None)
 
 
+@dataclass(frozen=True)
+class Door:
+    """What all of a service's endpoints let calls in by."""
+
+    authorize: Authorizer
+    service_token: str
+    turns: Turns
+
+
 class Endpoint:
     """One RPC under one package name. It takes bytes: gRPC's own parse errors are INTERNAL."""
 
-    def __init__(
-        self, rpc: Rpc, package: str, handler: Handler, authorize: Authorizer, service_token: str
-    ) -> None:
-        self._rpc, self._package, self._handler = rpc, package, handler
-        self._authorize, self._service_token = authorize, service_token.encode()
+    def __init__(self, rpc: Rpc, package: str, handler: Handler, door: Door) -> None:
+        self._rpc, self._package, self._handler, self._door = rpc, package, handler, door
         self._request_type = GetMessageClass(rpc.method.input_type)
         self._shape = shape_of(handler)
         self._takes_body = "http_body" in rpc.method.input_type.fields_by_name
+        self._observer = Observer(f"{rpc.service.name}/{rpc.method.name}")
 
     def unary(self, raw: bytes, context: grpc.ServicerContext) -> bytes:
-        call = Call(self._rpc, self._package, context)
-        try:
+        with self._call(context) as call:
             answer = self._serialize(self._start(raw, call), call)
-        except Exception as error:
-            self._refuse(error, call, context)
         call.send_headers()
         return answer
 
     def stream(self, raw: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
-        call = Call(self._rpc, self._package, context)
-        try:
+        with self._call(context) as call:
             for message in self._start(raw, call):
                 call.send_headers()
                 yield self._serialize(message, call)
-        except Exception as error:
-            self._refuse(error, call, context)
+
+    @contextmanager
+    def _call(self, context: grpc.ServicerContext) -> Iterator[Call]:
+        """Ends the call with the refusal that the block raises, in the caller's own form."""
+        call = Call(self._rpc, self._package, context)
+        with self._observer.watch(call.headers) as outcome:
+            try:
+                yield call
+                return
+            except Refusal as raised:
+                refusal = raised
+            except Exception as error:
+                refusal = Unavailable() if is_outage(error) else Refusal()
+                _log.exception("A call failed", extra={"rpc": self._rpc.method.full_name})
+            outcome.status = refusal.status.name
+            context.set_trailing_metadata(wire.trailers(refusal, self._rpc.dialect, rest=call.rest))
+            message, status = wire.short_message(refusal), refusal.status
+            del refusal  # Its traceback leads back here, and would keep the request in memory.
+        context.abort(status, message)
 
     def _start(self, raw: bytes, call: Call) -> Any:
         request = self._decode(raw, call)
-        self._guard(request, call)
-        if self._shape is None:
-            return self._handler(request, call)
-        return self._handler(request, call, self._parse(self._shape, request, call))
+        caller = self._guard(request, call)
+        with self._door.turns.take(caller, call.deadline) if caller else nullcontext():
+            if self._shape is None:
+                return self._handler(request, call)
+            return self._handler(request, call, self._parse(self._shape, request, call))
 
     def _decode(self, raw: bytes, call: Call) -> Any:
         try:
@@ -106,27 +131,34 @@ class Endpoint:
                 raise UnsupportedMediaType
         return request
 
-    def _guard(self, request: Message, call: Call) -> None:
-        rpc = self._rpc
-        if rpc.internal:
-            if not hmac.compare_digest(call.header(SERVICE_TOKEN).encode(), self._service_token):
+    def _guard(self, request: Message, call: Call) -> str | None:
+        """Checks the caller, and gives the project or account whose turn the call takes."""
+        if self._rpc.internal:
+            shown, token = call.header(SERVICE_TOKEN), self._door.service_token
+            if not hmac.compare_digest(shown.encode(), token.encode()):
                 raise WrongServiceToken
-        elif rpc.rule.scope != SCOPE_PUBLIC:
-            question = AuthorizeRequest(
-                credential=call.credential,
-                scope=rpc.rule.scope,
-                needs_feedback=rpc.rule.needs_feedback,
-            )
-            name = attrgetter(rpc.target)(request) if rpc.target else ""
-            if rpc.dialect == DIALECT_GOOGLE:
-                if not (found := _GOOGLE_NAME.match(name)):
-                    self._authorize(question)
-                    start = "projects/{project}/locations/{location}"
-                    raise InvalidArgument(f"{rpc.target} must start with {start}.")
-                question.own_project = found[1][:100]
-            elif rpc.target and (name or not rpc.target_is_optional):
-                setattr(question, rpc.target, name[:300])
-            call.access = self._authorize(question)
+            return None
+        if self._rpc.rule.scope == SCOPE_PUBLIC:
+            return "anyone"
+        call.access = self._door.authorize(self._question(request, call))
+        return call.access.project_uid or call.access.account_uid
+
+    def _question(self, request: Message, call: Call) -> AuthorizeRequest:
+        rpc = self._rpc
+        question = AuthorizeRequest(
+            credential=call.credential, scope=rpc.rule.scope, needs_feedback=rpc.rule.needs_feedback
+        )
+        name = attrgetter(rpc.target)(request) if rpc.target else ""
+        # Longer names than these cuts leave are as unknown as the cut ones.
+        if rpc.dialect == DIALECT_GOOGLE:
+            if not (found := _GOOGLE_NAME.match(name)):
+                self._door.authorize(question)
+                start = "projects/{project}/locations/{location}"
+                raise InvalidArgument(f"{rpc.target} must start with {start}.")
+            question.own_project = found[1][:100]
+        elif rpc.target and (name or not rpc.target_is_optional):
+            setattr(question, rpc.target, name[:300])
+        return question
 
     def _parse(self, shape: type[BaseModel], request: Any, call: Call) -> BaseModel:
         has_json_body = self._takes_body and not getattr(shape, "from_query", False)
@@ -140,13 +172,3 @@ class Endpoint:
         if call.rest and self._rpc.dialect != DIALECT_GOOGLE:
             nulls.mark_absent(answer)
         return answer.SerializeToString()
-
-    def _refuse(self, error: Exception, call: Call, context: grpc.ServicerContext) -> NoReturn:
-        if isinstance(error, Refusal):
-            refusal = error
-        else:
-            refusal = Unavailable() if is_outage(error) else Refusal()
-            about = {"rpc": self._rpc.method.full_name, "request_id": call.header("x-request-id")}
-            _log.error("A call failed", exc_info=error, extra=about)
-        context.set_trailing_metadata(wire.trailers(refusal, self._rpc.dialect, rest=call.rest))
-        context.abort(refusal.status, wire.short_message(refusal))

@@ -11,7 +11,7 @@ _UIDS_A_CALL = 10_000
 
 class IngestPeer(Peer):
     def __init__(self, address: str, service_token: str) -> None:
-        super().__init__(address, service_token)
+        super().__init__("ingest", address, service_token)
         self.access = AccessServiceStub(self.channel)
 
     def authorize(self, question: AuthorizeRequest, timeout: float = 5) -> Access:

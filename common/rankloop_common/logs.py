@@ -5,6 +5,8 @@ import logging
 import traceback
 from datetime import UTC, datetime
 
+from rankloop_common.telemetry import request_id
+
 _STANDARD = {*vars(logging.makeLogRecord({})), "message"}
 
 
@@ -22,6 +24,8 @@ class _JsonFormatter(logging.Formatter):
             "message": record.getMessage() if record.name.startswith("rankloop") else record.msg,
             **{name: value for name, value in vars(record).items() if name not in _STANDARD},
         }
+        if request_id.get():
+            line["request_id"] = request_id.get()
         if record.exc_info and (error := record.exc_info[1]):
             # So may an exception's message: its type and its frames say enough.
             line["error"] = type(getattr(error, "orig", error)).__qualname__

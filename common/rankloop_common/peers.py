@@ -9,6 +9,8 @@ from google.rpc.status_pb2 import Status
 
 from rankloop_common import errors, wire
 from rankloop_common.endpoints import SERVICE_TOKEN
+from rankloop_common.telemetry import onward_headers
+from rankloop_common.transport import Transport
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -40,9 +42,9 @@ _log = logging.getLogger(__name__)
 class Peer:
     """Another service: make stubs on `channel`, and use them through `call`."""
 
-    def __init__(self, address: str, service_token: str) -> None:
-        self.channel = grpc.insecure_channel(address, _OPTIONS)
-        self._metadata = ((SERVICE_TOKEN, service_token),)
+    def __init__(self, part: str, address: str, service_token: str) -> None:
+        self.channel = Transport.load().connect(part, address, _OPTIONS)
+        self._token = (SERVICE_TOKEN, service_token)
 
     def call(
         self,
@@ -52,7 +54,7 @@ class Peer:
     ) -> Response:
         """Raises the peer's refusal of the caller, or else `Unavailable`."""
         try:
-            return method(request, timeout=timeout, metadata=self._metadata)
+            return method(request, timeout=timeout, metadata=(self._token, *onward_headers()))
         except grpc.RpcError as error:
             reason = _reason(error)
             if reason in _RELAYED:

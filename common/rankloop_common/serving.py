@@ -15,13 +15,16 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from rankloop_common import contracts
+from rankloop_common import contracts, telemetry
 from rankloop_common.database import Database
-from rankloop_common.endpoints import Authorizer, Endpoint
+from rankloop_common.endpoints import Authorizer, Door, Endpoint
 from rankloop_common.errors import Unavailable
 from rankloop_common.settings import ServiceSettings
+from rankloop_common.transport import Transport
+from rankloop_common.turns import Turns
 
 DRAIN_SECONDS = 20
+_SIDE_THREADS = 32
 _log = logging.getLogger(__name__)
 
 
@@ -57,7 +60,7 @@ def serve(
     """
     server = grpc.server(
         ThreadPoolExecutor(settings.threads, "call"),
-        maximum_concurrent_rpcs=settings.max_calls,
+        maximum_concurrent_rpcs=2 * settings.threads,
         options=[
             # With it on, a second stack would bind the same port in silence.
             ("grpc.so_reuseport", 0),
@@ -69,9 +72,10 @@ def serve(
     _add_endpoints(server, part, settings, services, authorize)
     condition = _add_health_and_reflection(server)
     try:
-        server.add_insecure_port(settings.listen)
+        Transport.load().bind(server, settings.listen)
     except RuntimeError:
-        sys.exit(f"{part} can't listen on {settings.listen}: the address is in use, or not valid.")
+        sys.exit(f"{part} can't listen on {settings.listen}: it is in use, or a TLS file is bad.")
+    telemetry.start(part, settings.metrics_listen)
 
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -98,15 +102,16 @@ def _add_endpoints(
     authorize: Authorizer,
 ) -> None:
     by_name = {type(service).__name__: service for service in services}
-    token = settings.service_token.get_secret_value()
+    turns = Turns(settings.calls_per_project, settings.threads * 3 // 4)
+    door = Door(authorize, settings.service_token.get_secret_value(), turns)
     # Services call each other in both directions, and a download lasts as long as its client
     # likes. With threads of their own, neither can hold up the other calls.
-    for_peers = ThreadPoolExecutor(settings.threads, "peer")
-    for_streams = ThreadPoolExecutor(settings.threads, "stream")
+    for_peers = ThreadPoolExecutor(_SIDE_THREADS, "peer")
+    for_streams = ThreadPoolExecutor(_SIDE_THREADS, "stream")
     for rpc in contracts.rpcs(part):
         handler = getattr(by_name[rpc.service.name], rpc.method.name)
         for package in rpc.paths:
-            endpoint = Endpoint(rpc, package, handler, authorize, token)
+            endpoint = Endpoint(rpc, package, handler, door)
             method: grpc.RpcMethodHandler[Any, Any]
             if rpc.method.server_streaming:
                 method = grpc.unary_stream_rpc_method_handler(_on(for_streams, endpoint.stream))

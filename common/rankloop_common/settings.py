@@ -20,7 +20,7 @@ class Settings(BaseSettings):
             return cls(_secrets_dir=os.environ.get("RANKLOOP_SECRETS_DIR"))
         except ValidationError as error:
             faults = [
-                f"RANKLOOP_{'__'.join(map(str, each['loc'])).upper()}: {each['msg']}"
+                f"RANKLOOP_{'__'.join(map(str, each['loc'])).upper() or '*'}: {each['msg']}"
                 for each in error.errors()
             ]
             sys.exit("; ".join(faults))
@@ -38,8 +38,10 @@ class ServiceSettings(DatabaseSettings):
     """The secret that the services show each other."""
     listen: str
     """The address to serve gRPC on."""
-    threads: Annotated[int, Field(ge=1)] = 32
-    """How many calls run at once."""
-    max_calls: Annotated[int, Field(ge=1)] = 512
-    """How many calls may run or wait. More are refused."""
+    metrics_listen: str | None = None
+    """The `host:port` to serve Prometheus metrics on."""
+    threads: Annotated[int, Field(ge=2)] = 256
+    """How many calls are under way at once. One project may have three quarters of them."""
+    calls_per_project: Annotated[int, Field(ge=1)] = 8
+    """How many of one project's calls run at once. Its others wait for their turn."""
     database_connections: Annotated[int, Field(ge=2)] = 16

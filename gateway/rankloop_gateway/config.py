@@ -8,6 +8,7 @@ from typing import Any
 from rankloop.api.v1.options_pb2 import DIALECT_GOOGLE
 from rankloop_common import contracts
 from rankloop_common.contracts import Rpc
+from rankloop_common.transport import host_and_port
 from rankloop_gateway import descriptors, replies, routes
 from rankloop_gateway.settings import GatewaySettings
 
@@ -22,9 +23,12 @@ def envoy_config(settings: GatewaySettings) -> Config:
         "address": _address(settings.listen),
         # With it on, a second stack would bind the same port in silence.
         "enable_reuse_port": False,
-        "filter_chains": [{"filters": [_connection_manager()]}],
+        "filter_chains": [{"filters": [_connection_manager()], **_tls_for_clients(settings)}],
     }
-    clusters = [_cluster(part, settings.addresses(part)) for part in contracts.PARTS]
+    clusters = [
+        _cluster(part, settings.addresses(part)) | _tls_for_service(part, settings)
+        for part in contracts.PARTS
+    ]
     connections = _typed(
         "resource_monitors.downstream_connections.v3.DownstreamConnectionsConfig",
         name="envoy.resource_monitors.global_downstream_max_connections",
@@ -33,7 +37,45 @@ def envoy_config(settings: GatewaySettings) -> Config:
     return {
         "static_resources": {"listeners": [listener], "clusters": clusters},
         "overload_manager": {"resource_monitors": [connections]},
+        **_metrics(settings.metrics_listen),
     }
+
+
+def _metrics(address: str | None) -> Config:
+    """Envoy's administration interface, cut down to the one path that changes nothing."""
+    if not address:
+        return {}
+    return {
+        "admin": {"address": _address(address), "allow_paths": [{"exact": "/stats/prometheus"}]}
+    }
+
+
+def _tls(side: str, cert: Path | None, key: Path | None, **common: Any) -> Config:
+    shown = {"certificate_chain": {"filename": str(cert)}, "private_key": {"filename": str(key)}}
+    context = {"tls_certificates": [shown], **common}
+    kind = f"transport_sockets.tls.v3.{side}TlsContext"
+    return {"transport_socket": _typed(kind, common_tls_context=context)}
+
+
+def _tls_for_clients(settings: GatewaySettings) -> Config:
+    cert, key = settings.tls_cert_file, settings.tls_key_file
+    if not cert:
+        settings.check_plaintext(
+            settings.listen, "RANKLOOP_TLS_CERT_FILE and RANKLOOP_TLS_KEY_FILE"
+        )
+        return {}
+    return _tls("Downstream", cert, key, alpn_protocols=["h2", "http/1.1"])
+
+
+def _tls_for_service(part: str, settings: GatewaySettings) -> Config:
+    if not settings.peer_ca_file:
+        return {}
+    trusted = {
+        "trusted_ca": {"filename": str(settings.peer_ca_file)},
+        "match_typed_subject_alt_names": [{"san_type": "DNS", "matcher": {"exact": part}}],
+    }
+    cert, key = settings.peer_cert_file, settings.peer_key_file
+    return _tls("Upstream", cert, key, alpn_protocols=["h2"], validation_context=trusted)
 
 
 def _typed(kind: str, name: str = "", **fields: Any) -> Config:
@@ -44,8 +86,8 @@ def _typed(kind: str, name: str = "", **fields: Any) -> Config:
 def _address(address: str) -> Config:
     if address.startswith("unix:"):
         return {"pipe": {"path": address.removeprefix("unix:")}}
-    host, _, port = address.rpartition(":")
-    return {"socket_address": {"address": host.strip("[]"), "port_value": port}}
+    host, port = host_and_port(address)
+    return {"socket_address": {"address": host, "port_value": port}}
 
 
 def _connection_manager() -> Config:

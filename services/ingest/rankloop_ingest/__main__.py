@@ -41,11 +41,12 @@ def run() -> None:
         if settings.operator_key:
             store.add_key(tx, operator_uid, settings.operator_key.get_secret_value(), "first key")
     gatekeeper = Gatekeeper(db, operator_uid)
+    review = Peer("review", settings.review_address, settings.service_token.get_secret_value())
     services = [
         AccessService(db, gatekeeper),
         AccountService(db, gatekeeper.cookie_name),
         DatasetService(db, limits),
-        EventService(db, Peer(settings.review_address, settings.service_token.get_secret_value())),
+        EventService(db, review),
         FeedService(db),
         KeyService(db),
         ModelService(db),

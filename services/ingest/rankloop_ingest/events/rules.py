@@ -3,7 +3,7 @@
 import hashlib
 import re
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rankloop.ingest.v1 import event_pb2
 from rankloop_common.base_models import BASE_MODELS
@@ -35,10 +35,10 @@ class Sent(NamedTuple):
 def prepare(event: Event) -> Sent:
     query = event.query.encode()
     model = BASE_MODELS.get(event.model, event.model)
-    text_bytes = len(query) + sum(len(result.text.encode()) for result in event.results)
+    text_bytes = len(query) + sum(len(result["text"].encode()) for result in event.results)
     if text_bytes > MAX_TEXT_BYTES:
         raise PayloadTooLarge(f"An event may hold at most {MAX_TEXT_BYTES:,} bytes of text.")
-    if any(result.rank != rank for rank, result in enumerate(event.results, 1)):
+    if any(result["rank"] != rank for rank, result in enumerate(event.results, 1)):
         raise InvalidEvent("The ranks should be 1 to n, in that order.")
     is_base_model = model in BASE_MODELS
     if not (is_base_model or _MODEL_SLUG.fullmatch(model)):
@@ -64,16 +64,17 @@ def prepare(event: Event) -> Sent:
 
 def _message(event: Event, model: str) -> event_pb2.Event:
     """An empty `metadata` is left out, so that it makes no difference."""
-    message = event_pb2.Event(event_id=event.event_id, model=model, query=event.query)
+    for result in event.results:
+        if not (about := result.get("metadata")):
+            result.pop("metadata", None)
+        elif about.get("score") == 0:
+            about["score"] = 0.0  # Not -0.0, which is the same number in other bytes.
+    results: Any = event.results
+    message = event_pb2.Event(
+        event_id=event.event_id, model=model, query=event.query, results=results
+    )
     if event.metadata and event.metadata.occurred_at:
         message.metadata.occurred_at.FromDatetime(event.metadata.occurred_at)
     if event.metadata and event.metadata.search_target:
         message.metadata.search_target = event.metadata.search_target
-    for result in event.results:
-        added = message.results.add(rank=result.rank, text=result.text)
-        if result.metadata:
-            for name, value in vars(result.metadata).items():
-                if value is not None:
-                    # JSON has no difference between -0.0 and 0.
-                    setattr(added.metadata, name, 0.0 if value == 0 else value)
     return message

@@ -1,10 +1,11 @@
 """What a reported event must look like."""
 
 import re
-from typing import Annotated
+from typing import Annotated, NotRequired
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
 
 from rankloop_common.shapes import (
     MAX_EVENTS_PER_BATCH,
@@ -47,17 +48,18 @@ SearchTarget = Annotated[
 ]
 
 
-class ResultMetadata(Shape):
-    score: Omittable[float] = None
-    external_id: Omittable[Annotated[str, text(128, blank=True)]] = None
-    title: Omittable[Annotated[str, text(512, blank=True)]] = None
-    source_uri: Omittable[Annotated[str, AfterValidator(_plain_https)]] = None
+# A batch has up to 1,000 results. Dicts cost less than models, and protobuf takes them as they are.
+class ResultMetadata(TypedDict, total=False):
+    score: float
+    external_id: Annotated[str, text(128, blank=True)]
+    title: Annotated[str, text(512, blank=True)]
+    source_uri: Annotated[str, AfterValidator(_plain_https)]
 
 
-class Result(Shape):
+class Result(TypedDict):
     rank: Annotated[int, WHOLE]
     text: ResultText
-    metadata: Omittable[ResultMetadata] = None
+    metadata: NotRequired[ResultMetadata]
 
 
 class EventMetadata(Shape):

@@ -1,0 +1,45 @@
+"""Keeps one busy project from taking all of a service's threads and connections."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rankloop_common.errors import Unavailable
+
+
+@dataclass
+class _Line:
+    running: threading.Semaphore
+    length: int = 0
+
+
+class Turns:
+    """Of each project's calls, `running` run at once. Others wait, until there are `admitted`."""
+
+    def __init__(self, running: int, admitted: int) -> None:
+        self._running, self._admitted = running, admitted
+        self._lines: dict[str, _Line] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def take(self, project: str, deadline: float) -> Iterator[None]:
+        with self._lock:
+            line = self._lines.get(project) or _Line(threading.Semaphore(self._running))
+            if line.length >= self._admitted:
+                raise Unavailable("This project has too many calls under way. Retry shortly.")
+            line.length += 1
+            self._lines[project] = line
+        try:
+            if not line.running.acquire(timeout=max(0, deadline - time.monotonic())):
+                raise Unavailable("This project's earlier calls took too long. Retry shortly.")
+            try:
+                yield
+            finally:
+                line.running.release()
+        finally:
+            with self._lock:
+                line.length -= 1
+                if not line.length:
+                    del self._lines[project]
