@@ -21,6 +21,7 @@ app.command()(stack.serve)
 app.command()(stack.backup)
 app.command()(stack.restore)
 app.command()(stack.recover_key)
+app.command()(stack.provision)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

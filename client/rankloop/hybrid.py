@@ -1,0 +1,132 @@
+"""Builds a collection's hybrid search from its schema: text and semantic, fused and reranked."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rankloop.connection import given
+from rankloop.errors import BadInput
+from rankloop.ids import ORIGINAL_ID, PARENT_ID
+
+BLEND_RANKER = "semantic-ranker-blend@latest"
+PLAIN_RANKER = "semantic-ranker-fast@latest"
+CANDIDATES = 50
+VECTOR_FIELD = "embedding"
+TITLE_NAMES = ("title", "name", "headline", "subject", "question", "titulo", "título", "nome")
+
+_PLACEHOLDER = re.compile(r"\{\s*([^{}]+?)\s*\}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a collection keeps what is searched."""
+
+    text_fields: tuple[str, ...]
+    vector_field: str | None = None
+    """A field with automatic embeddings, if there is one."""
+    model: str | None = None
+    """The model that fills it."""
+    has_passages: bool = False
+
+    @classmethod
+    def of(cls, collection: Mapping[str, Any]) -> "Layout":
+        """Reads a collection as REST gives it. The texts are those that are embedded, else all."""
+        schema = collection.get("dataSchema") or collection.get("schema") or {}
+        strings = [path for path in _string_paths(schema) if path != ORIGINAL_ID]
+        configs = {
+            name: config
+            for name, field in sorted(collection.get("vectorSchema", {}).items())
+            if (config := field.get("denseVector", {}).get("vertexEmbeddingConfig"))
+        }
+        vector_field = VECTOR_FIELD if VECTOR_FIELD in configs else next(iter(configs), None)
+        config = configs.get(vector_field, {})
+        embedded = dict.fromkeys(_PLACEHOLDER.findall(config.get("textTemplate", "")))
+        served = collection.get("labels", {}).get(f"served-model.{vector_field}")
+        return cls(
+            text_fields=tuple([path for path in embedded if path in strings] or strings),
+            vector_field=vector_field,
+            model=served or config.get("modelId"),
+            has_passages=PARENT_ID in strings,
+        )
+
+    @property
+    def title_field(self) -> str | None:
+        titles = [path for path in self.text_fields if path.casefold() in TITLE_NAMES]
+        return titles[0] if titles and len(self.text_fields) > 1 else None
+
+    @property
+    def content_fields(self) -> tuple[str, ...]:
+        return tuple(path for path in self.text_fields if path != self.title_field)
+
+    def title(self, data: Mapping[str, Any]) -> str:
+        return text_at(data, self.title_field) if self.title_field else ""
+
+    def text(self, data: Mapping[str, Any]) -> str:
+        """An object's text, as a review shows it and a training pair keeps it."""
+        title = self.title(data)
+        content = [text for path in self.content_fields if (text := text_at(data, path))]
+        repeated = not title or (content and content[0].startswith(title))
+        return "\n".join(content if repeated else [title, *content])
+
+
+def hybrid_request(
+    layout: Layout,
+    query: str,
+    *,
+    top_k: int = CANDIDATES,
+    filter: Mapping[str, Any] | None = None,
+    ranker: str | None = BLEND_RANKER,
+    weights: Sequence[float] = (),
+    data_fields: Sequence[str] = ("*",),
+    signals: bool = False,
+) -> dict[str, Any]:
+    """The body of `dataObjects:batchSearch`: the text search, then the semantic one.
+
+    Each search gives its top 50, or `top_k` if that is more, and as many are reranked.
+    """
+    if not layout.text_fields:
+        raise BadInput("The collection declares no text field to search.")
+    depth = max(top_k, CANDIDATES)
+    common = given(searchText=query, topK=depth, filter=filter or None)
+    searches = [{"textSearch": {**common, "dataFieldNames": layout.text_fields}}]
+    if layout.vector_field:
+        field = {"searchField": layout.vector_field, "taskType": "RETRIEVAL_QUERY"}
+        searches.append({"semanticSearch": {**common, **field}})
+    rankers: dict[str, Any] = {"rrf": {"weights": weights}}
+    if ranker:
+        record = given(
+            query=query,
+            titleTemplate=layout.title_field and template([layout.title_field]),
+            contentTemplate=template(layout.content_fields),
+        )
+        rankers["vertexRanker"] = {"model": ranker, "topN": depth, "textRecordSpec": record}
+    return {
+        "searches": searches,
+        "combine": {"ranker": rankers, "topK": top_k, "outputFields": {"dataFields": data_fields}},
+        "metadataOptions": {"searchSignalsEnabled": signals},
+    }
+
+
+def template(fields: Sequence[str]) -> str:
+    return " ".join(f"{{{path}}}" for path in fields)
+
+
+def text_at(value: object, path: str) -> str:
+    """The text at a dotted path. Lists give their items, joined by spaces."""
+    if isinstance(value, list):
+        return " ".join(text for item in value if (text := text_at(item, path)))
+    if not path:
+        return value if isinstance(value, str) else ""
+    name, _, rest = path.partition(".")
+    return text_at(value.get(name), rest) if isinstance(value, Mapping) else ""
+
+
+def _string_paths(node: object, path: str = "") -> Iterator[str]:
+    if not isinstance(node, Mapping):
+        return
+    if path and node.get("type") in ("string", ["string", "null"], ["null", "string"]):
+        yield path
+    yield from _string_paths(node.get("items"), path)
+    for name, child in sorted(node.get("properties", {}).items()):
+        yield from _string_paths(child, f"{path}.{name}" if path else name)
