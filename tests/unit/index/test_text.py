@@ -32,6 +32,7 @@ def finds(query, title, language="en", match_all=True):
         ("en", "usb 3", "ＵＳＢ ３"),
         ("en", "lodz smorrebrod", "Łódź Smørrebrød"),
         ("en", "core", "Core™ i7"),
+        ("en", "Women’s shoes", "Shoes for women"),
         ("en", "the mug", "A mug"),
         ("en", "to be", "To be or not"),
         ("en", "OR", "this or that"),

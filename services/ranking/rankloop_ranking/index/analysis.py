@@ -60,7 +60,8 @@ _IGNORED = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
     "\u00ad\u200d\u2060\ufe00-\ufe0f](?<!\u0438\u0306)"
 )
-_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"}
+_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
+_POSSESSIVE = re.compile(r"'(?<=\w')[sS]\b")
 _ASCII_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 
 
@@ -77,6 +78,8 @@ class Analyzer:
         """The words of a text, without case or accents."""
         if not text.isascii():
             text = _fold(text)
+        if self._language == "en" and "'" in text:
+            text = _POSSESSIVE.sub("", text)
         if text.isascii():  # Several times faster than the pattern, for the same words.
             return text.translate(_ASCII_WORDS).split()
         return _WORD.findall(text)

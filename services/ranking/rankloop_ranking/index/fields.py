@@ -11,7 +11,7 @@ from rankloop_common.errors import InvalidArgument
 
 KINDS = frozenset({"string", "number", "integer", "boolean", "object"})
 MAX_PATH_DEPTH = 32
-MAX_COMPARED_NODES = 200_000
+MAX_COMPARED_NODES = 500_000
 
 _KIND_OF_TYPE = {
     str: "string",
@@ -24,6 +24,7 @@ _KIND_OF_TYPE = {
 }
 
 Schema = Mapping[str, Any]
+_BLANK: Schema = {}
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Fields:
             new, new_nodes = newer._describe(new_schemas)
             if path and old != new:
                 raise InvalidArgument(f"{where}: schemas only grow, but `{path}` changes its type.")
-            work += 1 + len(old_nodes) + len(new_nodes)
+            work += sum(1 + len(node.get("enum", ())) // 16 for node in old_nodes + new_nodes)
             if work > MAX_COMPARED_NODES:
                 raise InvalidArgument(f"{where}: too intricate to compare with the present one.")
             pair = frozenset(map(id, old_nodes)), frozenset(map(id, new_nodes))
@@ -117,9 +118,9 @@ class Fields:
             if not isinstance(node, Mapping) or id(node) in seen:
                 continue
             seen.add(id(node))
-            if "$ref" in node:  # Draft 7 ignores the keywords beside it.
+            if "$ref" in node:
                 pending.append(self.resolve(str(node["$ref"])))
-                continue
+                node = _BLANK  # Draft 7 ignores the keywords beside it.
             found.append(node)
             for keyword in ("allOf", "anyOf", "oneOf", "then", "else"):
                 pending += _as_list(node.get(keyword))
@@ -131,11 +132,11 @@ class Fields:
             return self._named[ref]
         node: Any = self._root
         for step in unquote(ref.partition("#")[2]).split("/")[1:]:
-            if isinstance(node, list):
-                node = {str(place): item for place, item in enumerate(node)}
-            if not isinstance(node, Mapping):
+            key = step.replace("~1", "/").replace("~0", "~")
+            try:
+                node = node[int(key) if isinstance(node, list) else key]
+            except (LookupError, TypeError, ValueError):
                 return None
-            node = node.get(step.replace("~1", "/").replace("~0", "~"))
         return node
 
     @cached_property

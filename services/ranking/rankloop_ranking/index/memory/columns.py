@@ -1,7 +1,6 @@
 """The values of one field across all rows, in the forms that filters read."""
 
 import operator
-import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -141,12 +140,12 @@ class Strings(Column):
 
     def __init__(self, path: str, language: str) -> None:
         super().__init__(path, language)
-        self._text = Growing.empty(np.uint8)
+        self._text = bytearray()
         self._ends = Entries(np.int64)
 
     @property
     def nbytes(self) -> int:
-        return self._text.values.nbytes + self._ends.nbytes
+        return len(self._text) + self._ends.nbytes
 
     def extend(self, batch: Batch, first_row: int) -> None:
         rows, texts, names = [], [], self.path.split(".")
@@ -157,16 +156,14 @@ class Strings(Column):
             if isinstance(value, str):
                 rows.append(row)
                 texts.append(value.encode() + self._END)
-        ends = np.cumsum(list(map(len, texts)), dtype=np.int64) + len(self._text.values)
-        self._text.extend(np.frombuffer(b"".join(texts), np.uint8))
+        ends = np.cumsum(list(map(len, texts)), dtype=np.int64) + len(self._text)
+        self._text += b"".join(texts)
         self._ends.extend(rows, ends)
 
     def rows_with(self, part: str, size: int) -> Rows:
         rows, ends = self._ends.below(size)
-        needle = part.encode()
-        if not len(rows) or len(needle) >= np.diff(ends, prepend=0).max():
-            return rows[:0]
-        # A match runs to its string's end, so each string costs one match at most.
-        pattern = re.compile(re.escape(needle) + b"[^%b]*%b" % (self._END, self._END))
-        matches = pattern.finditer(self._text.values[: ends[-1]].data)
-        return rows.take(ends.searchsorted(np.fromiter(map(re.Match.end, matches), np.int64)))
+        needle, find, found = part.encode(), self._text.find, []
+        at, end = -1, int(ends.max(initial=0))
+        while 0 <= (at := find(needle, at + 1, end)) < end:
+            found.append(at := find(self._END, at))  # One match is enough for a string.
+        return rows.take(ends.searchsorted(found))

@@ -1,0 +1,180 @@
+"""Loading and hybrid search through the gateway, against LanceDB in process.
+
+python benchmarks/search.py --peer-python PYTHON [--objects 100000] [--queries 100]
+
+A hybrid search is a vector and a text search of 50 each, fused, and the best 50 with their data.
+Loading ends when the first hybrid search that uses every index has been answered. Recall is the
+vector search's. Without --peer-python, only rankloop is measured.
+"""
+
+import argparse
+import json
+import subprocess
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import search_data
+from harness import Stack, Timings, interleave, print_table, running_stack
+from search_data import BUCKETS, DIMENSIONS, SCHEMA, TEXT_FIELDS, TOP_K, Batch, Query
+
+from rankloop.ranking.v1.data_object_pb2 import BatchCreateDataObjectsRequest
+from rankloop.ranking.v1.data_object_pb2_grpc import DataObjectServiceStub
+from rankloop.ranking.v1.search_pb2 import TextSearch, VectorSearch
+from rankloop.ranking.v1.search_service_pb2 import (
+    BatchSearchDataObjectsRequest,
+    SearchDataObjectsRequest,
+)
+from rankloop.ranking.v1.search_service_pb2_grpc import DataObjectSearchServiceStub
+from rankloop_ranking.index.memory.dense import MIN_TRAINED
+
+BOUNDS = [BUCKETS, BUCKETS // 2, BUCKETS // 10, BUCKETS // 100]
+WRITERS = 2
+BATCHES_AT_ONCE = 50
+
+
+class Rankloop:
+    def __init__(self, stack: Stack, count: int) -> None:
+        self.stack, self.count = stack, count
+        self.name = f"{stack.location}/collections/objects-{count}"
+        self.searches = DataObjectSearchServiceStub(stack.channel)
+        self.objects = DataObjectServiceStub(stack.channel)
+
+    def load(self, query: Query) -> float:
+        """Seconds, without making the requests, as the peer's are without making its table."""
+        parent, _, own_id = self.name.rpartition("/")
+        collection = {
+            "data_schema": SCHEMA,
+            "vector_schema": {"v": {"dense_vector": {"dimensions": DIMENSIONS}}},
+            "labels": {"text-match": "any"},
+        }
+        self.stack.call("POST", f"/v1beta/{parent}?collection_id={own_id}", collection)
+        requests, seconds = map(self._request, search_data.batches(self.count)), 0.0
+        with ThreadPoolExecutor(WRITERS) as pool:
+            while some := list(islice(requests, BATCHES_AT_ONCE)):
+                started = time.perf_counter()
+                list(pool.map(self._write, some))
+                seconds += time.perf_counter() - started
+        started = time.perf_counter()
+        self.stack.call("POST", f"/v1beta/{self.name}/indexes?index_id=v", {"index_field": "v"})
+        self.hybrid(query, 1)
+        while (
+            self.count >= MIN_TRAINED
+            and self._nearest(query, BUCKETS).search_response_metadata.used_knn
+        ):
+            time.sleep(0.1)
+        return seconds + time.perf_counter() - started
+
+    def hybrid(self, query: Query, bound: int) -> float:
+        started = time.perf_counter()
+        words = TextSearch(search_text=query.text, data_field_names=TEXT_FIELDS, **_cut(bound))
+        request = BatchSearchDataObjectsRequest(
+            parent=self.name,
+            searches=[{"vector_search": _by_vector(query, bound)}, {"text_search": words}],
+            combine={
+                "ranker": {"rrf": {}},
+                "output_fields": {"data_fields": ["*"]},
+                "top_k": TOP_K,
+            },
+        )
+        self.searches.BatchSearchDataObjects(request, metadata=self.stack.metadata)
+        return time.perf_counter() - started
+
+    def neighbours(self, query: Query, bound: int) -> list[str]:
+        return [found.data_object.data_object_id for found in self._nearest(query, bound).results]
+
+    def _nearest(self, query: Query, bound: int) -> Any:
+        request = SearchDataObjectsRequest(parent=self.name, vector_search=_by_vector(query, bound))
+        return self.searches.SearchDataObjects(request, metadata=self.stack.metadata)
+
+    def _request(self, batch: Batch) -> BatchCreateDataObjectsRequest:
+        request = BatchCreateDataObjectsRequest(parent=self.name)
+        for key, data, vector in zip(*batch, strict=True):
+            made = request.requests.add(data_object_id=key).data_object
+            made.data.update(data)
+            made.vectors["v"].dense.values.extend(vector.tolist())
+        return request
+
+    def _write(self, request: BatchCreateDataObjectsRequest) -> None:
+        self.objects.BatchCreateDataObjects(request, metadata=self.stack.metadata)
+
+
+def _cut(bound: int) -> dict[str, Any]:
+    return {"top_k": TOP_K, "filter": {"bucket": {"$lt": bound}} if bound < BUCKETS else None}
+
+
+def _by_vector(query: Query, bound: int) -> VectorSearch:
+    return VectorSearch(search_field="v", vector={"values": query.vector.tolist()}, **_cut(bound))
+
+
+class Peer:
+    def __init__(self, process: subprocess.Popen[str], count: int) -> None:
+        self.process, self.count = process, count
+
+    def load(self, query: Query) -> float:
+        return float(self._ask("load", self.count)) + self.hybrid(query, 1)
+
+    def hybrid(self, query: Query, bound: int) -> float:
+        return float(self._ask("hybrid", query.text, query.vector.tolist(), bound))
+
+    def neighbours(self, query: Query, bound: int) -> list[str]:
+        return list(self._ask("neighbours", query.vector.tolist(), bound))
+
+    def _ask(self, *request: object) -> Any:
+        assert self.process.stdin and self.process.stdout
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        return json.loads(self.process.stdout.readline())
+
+
+@contextmanager
+def running_peer(python: Path, count: int) -> Iterator[Peer]:
+    command = [python, Path(__file__).with_name("search_peer.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        yield Peer(run, count)
+
+
+def compare(sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]) -> None:
+    loads = {name: side.load(asked[0]) for name, side in sides.items()}
+    print_table(
+        f"Load and index {count:,} objects",
+        ["Side", "Seconds", "Over rankloop's"],
+        [[name, seconds, seconds / loads["rankloop"]] for name, seconds in loads.items()],
+    )
+    truth, rows = search_data.true_neighbours(count, asked, BOUNDS), []
+    for bound in BOUNDS:
+        turns = {name: partial(side.hybrid, bound=bound) for name, side in sides.items()}
+        # Each side times itself, which leaves the pipe to the peer out.
+        times = {name: Timings(own.results) for name, own in interleave(turns, asked, 5).items()}
+        for name, own in times.items():
+            found = [sides[name].neighbours(query, bound) for query in asked]
+            ratio, recall = (
+                own.total / times["rankloop"].total,
+                search_data.recall(found, truth[bound]),
+            )
+            rows.append([f"{bound / BUCKETS:.0%}", name, own.p50_ms, own.p99_ms, ratio, recall])
+    header = ["Passing", "Side", "p50, ms", "p99, ms", "Time over rankloop's", "Recall@50"]
+    print_table(f"Hybrid search of {count:,} objects", header, rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-python", type=Path, help="an interpreter that has lancedb")
+    parser.add_argument("--objects", type=int, nargs="+", default=[100_000])
+    parser.add_argument("--queries", type=int, default=100)
+    options = parser.parse_args()
+    for count in options.objects:
+        with ExitStack() as running:
+            stack = running.enter_context(running_stack())
+            sides: dict[str, Rankloop | Peer] = {"rankloop": Rankloop(stack, count)}
+            if options.peer_python:
+                sides["LanceDB"] = running.enter_context(running_peer(options.peer_python, count))
+            compare(sides, count, search_data.queries(options.queries))
+
+
+if __name__ == "__main__":
+    main()
