@@ -1,19 +1,40 @@
 """Runs the ranking service."""
 
-from rankloop_common import serving
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
 from rankloop_common.database import Database
 from rankloop_common.ingest_peer import IngestPeer
 from rankloop_common.logs import log_as_json
-from rankloop_common.settings import ServiceSettings
+from rankloop_common.serving import Chore, serve
+from rankloop_ranking.access import AccessCache
 from rankloop_ranking.api import SERVICES
+from rankloop_ranking.backend import Backend
+from rankloop_ranking.models import Catalog, ModelSettings
+from rankloop_ranking.purge import purge_deleted_projects, sweep
+from rankloop_ranking.settings import RankingSettings
 
 
-class Settings(ServiceSettings):
-    ingest_address: str
+def main() -> None:
+    log_as_json("ranking")
+    settings = RankingSettings.load()
+    db = Database(settings.database_url.get_secret_value(), settings.database_connections)
+    db.migrate(Path(__file__).with_name("migrations"))
+    ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
+    access = AccessCache(ingest)
+    with closing(Catalog(ModelSettings())) as catalog:
+        catalog.warm()
+        backend = Backend(settings, db, ingest, catalog)
+        chores = [
+            Chore(1, access.review),
+            Chore(10, partial(purge_deleted_projects, db, ingest)),
+            Chore(5, partial(sweep, db)),
+            Chore(5, backend.replica.tidy),
+            Chore(0.5, backend.replica.train),
+        ]
+        serve("ranking", settings, db, [s(backend) for s in SERVICES], access.authorize, chores)
 
 
-log_as_json("ranking")
-settings = Settings.load()
-db = Database(settings.database_url.get_secret_value())
-ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
-serving.serve("ranking", settings, db, [kind() for kind in SERVICES], ingest.authorize)
+if __name__ == "__main__":
+    main()

@@ -1,15 +1,23 @@
 """The ranking service's handler classes."""
 
-from rankloop_common import contracts
-from rankloop_common.errors import Unimplemented
+from rankloop_ranking.blends.api import BlendService
+from rankloop_ranking.collections.api import VectorSearchService
+from rankloop_ranking.embeddings.api import OpenAiService, ServedModelService
+from rankloop_ranking.objects.api import DataObjectService
+from rankloop_ranking.operations.api import Operations
+from rankloop_ranking.projects.api import RankingSettingsService
+from rankloop_ranking.reranking.api import CohereService, RankService
+from rankloop_ranking.search.api import DataObjectSearchService
 
-
-def _refuse(self: object, request: object, call: object) -> None:
-    raise Unimplemented
-
-
-SERVICES = tuple(
-    type(name, (), {method.name: _refuse for method in service.methods})
-    for file in contracts.proto_files("ranking")
-    for name, service in file.services_by_name.items()
+SERVICES = (
+    BlendService,
+    CohereService,
+    DataObjectSearchService,
+    DataObjectService,
+    OpenAiService,
+    Operations,
+    RankingSettingsService,
+    RankService,
+    ServedModelService,
+    VectorSearchService,
 )

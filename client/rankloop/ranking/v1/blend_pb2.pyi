@@ -72,8 +72,8 @@ class SignalWeight(_message.Message):
     SIGNAL_FIELD_NUMBER: _builtins.int
     WEIGHT_FIELD_NUMBER: _builtins.int
     signal: _builtins.str
-    """`logit`, `log_fused_rank`, or a search's `KIND:FIELDS:score` or `KIND:FIELDS:log_rank`, such as
-    `semantic:embedding:score` and `text:body,title:log_rank`.
+    """`logit`, `log_fused_rank`, or a search's `KIND:FIELDS:` and then `found`, `score` or
+    `log_rank`, such as `semantic:embedding:score` and `text:body,title:log_rank`.
     """
     weight: _builtins.float
     """Between -1e6 and 1e6."""
@@ -141,7 +141,7 @@ class SetBlendRequest(_message.Message):
     """
     @_builtins.property
     def weights(self) -> _containers.RepeatedCompositeFieldContainer[Global___SignalWeight]:
-        """1 to 66, each for another signal."""
+        """1 to 128, each for another signal."""
 
     @_builtins.property
     def http_body(self) -> _httpbody_pb2.HttpBody:

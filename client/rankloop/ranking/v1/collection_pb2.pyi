@@ -335,9 +335,9 @@ class ListCollectionsRequest(_message.Message):
     page_token: _builtins.str
     """The `next_page_token` of the page before."""
     filter: _builtins.str
-    """Terms such as `labels.team = "shop"` or `display_name != "Old"`, joined by `AND`."""
+    """Not supported: must be empty."""
     order_by: _builtins.str
-    """`name` (the default), `display_name`, `create_time` or `update_time`, with an optional `desc`."""
+    """Ignored. The order is by id."""
     def __init__(
         self,
         *,

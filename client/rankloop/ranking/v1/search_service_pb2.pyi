@@ -205,9 +205,7 @@ class SearchResult(_message.Message):
             score: _builtins.float
             """Its score there, from 0 to 1."""
             logit: _builtins.float
-            """The cross-encoder's raw output, before any blend. Only under the package
-            `rankloop.ranking.v1`.
-            """
+            """The cross-encoder's raw output, before any blend. Google's messages lack it."""
             def __init__(
                 self,
                 *,

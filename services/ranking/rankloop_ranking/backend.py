@@ -1,0 +1,40 @@
+"""What the handlers of one replica share."""
+
+from dataclasses import dataclass
+
+from rankloop_common.calls import Call
+from rankloop_common.database import Database
+from rankloop_common.ingest_peer import IngestPeer
+from rankloop_ranking.collections.directory import Directory
+from rankloop_ranking.embeddings.choice import Embedders
+from rankloop_ranking.models import Caller, Catalog
+from rankloop_ranking.projects.units import Meter
+from rankloop_ranking.replica import Replica
+from rankloop_ranking.reranking.scoring import Scorer
+from rankloop_ranking.settings import RankingSettings
+
+
+class Backend:
+    def __init__(
+        self, settings: RankingSettings, db: Database, ingest: IngestPeer, catalog: Catalog
+    ) -> None:
+        self.db = db
+        self.catalog = catalog
+        self.directory = Directory(db)
+        self.embedders = Embedders(catalog, ingest)
+        self.replica = Replica(db, settings.index_memory_mb << 20)
+        self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)
+        # Some threads are always left for the calls that don't rerank.
+        max_calls = settings.threads * 3 // 4
+        self.scorer = Scorer(catalog, self.meter, settings.rerank_seconds, max_calls)
+
+
+@dataclass(frozen=True)
+class Service:
+    """A class of handlers."""
+
+    backend: Backend
+
+
+def caller_of(call: Call) -> Caller:
+    return Caller(call.access.project_uid or call.access.account_uid, call.deadline, call.gone)

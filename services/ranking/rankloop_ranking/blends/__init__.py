@@ -1,0 +1,1 @@
+"""The blends that are learnt for collections."""

@@ -1,0 +1,156 @@
+"""A collection's JSON Schema, which can neither fetch anything nor make a check take long."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import Any
+
+import jsonschema_rs
+
+from rankloop_common.errors import InvalidArgument
+from rankloop_ranking.index import Fields
+from rankloop_ranking.structs import MAX_DEPTH
+
+MAX_CHECKS_OF_A_VALUE = 512
+MAX_REFS = 512
+MAX_PATTERNS = 256
+MAX_STEPS = 500_000
+MAX_EXPLAINED_BYTES = 1 << 20
+
+# Matching is linear in the text, at the price of look-around and back-references.
+_PATTERNS = jsonschema_rs.RegexOptions(size_limit=2 << 20)
+_ON_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
+_ON_ITEMS = ("additionalItems", "contains")
+
+Node = dict[str, Any]
+
+
+class DataSchema:
+    def __init__(self, source: Node) -> None:
+        self.fields = Fields(source)
+        self._fan_out = _Work(source, self.fields).fan_out()
+        try:
+            self._validator = jsonschema_rs.Draft7Validator(
+                source, offline=True, validate_formats=False, pattern_options=_PATTERNS
+            )
+        except jsonschema_rs.ValidationError as error:
+            hint = " Look-around and back-references are not supported." * ("regex" in str(error))
+            raise InvalidArgument(f"{_explain(error, 'data_schema')}{hint}") from None
+
+    def check(self, data: Node, size: int, where: str) -> None:
+        """`size` is that of the data as JSON."""
+        if self._validator.is_valid(data):
+            return
+        # An explanation keeps every fault of every alternative, which can outgrow the memory.
+        if size * self._fan_out <= MAX_EXPLAINED_BYTES:
+            try:
+                self._validator.validate(data)
+            except jsonschema_rs.ValidationError as error:
+                raise InvalidArgument(_explain(error, where)) from None
+        raise InvalidArgument(f"{where}: does not fit the data_schema.")
+
+
+def _explain(error: jsonschema_rs.ValidationError, where: str) -> str:
+    path = "".join(
+        f"[{step}]" if isinstance(step, int) else f".{step[:100]}" for step in error.instance_path
+    )
+    text = error.message if len(error.message) <= 300 else f"...{error.message[-300:]}"
+    return f"{where}{path}: {text}."
+
+
+class _Work:
+    """Works out how many subschemas one value can be checked against.
+
+    With `$ref`, a short schema can double that number at each step, in place or down the data.
+    """
+
+    def __init__(self, root: Node, fields: Fields) -> None:
+        self._root, self._fields = root, fields
+        self._steps = 0
+
+    def fan_out(self) -> int:
+        self._check_keywords()
+        pending, seen, most = deque([([self._root], 0)]), set(), 1
+        while pending:
+            starts, depth = pending.popleft()
+            state = frozenset(Counter(map(id, starts)).items())
+            if state in seen or depth > MAX_DEPTH:
+                continue
+            seen.add(state)
+            nodes = self._applied(starts)
+            most = max(most, len(nodes))
+            for below in self._below(nodes):
+                self._steps += len(nodes) + len(below)
+                if self._steps > MAX_STEPS:
+                    raise InvalidArgument("data_schema: is too intricate. Flatten it.")
+                pending.append((below, depth + 1))
+        return most
+
+    def _check_keywords(self) -> None:
+        nodes = list(_objects_in(self._root))
+        refs = [node["$ref"] for node in nodes if isinstance(node.get("$ref"), str)]
+        patterns = sum(
+            isinstance(node.get("pattern"), str) + len(_named(node, "patternProperties"))
+            for node in nodes
+        )
+        if len(refs) > MAX_REFS or patterns > MAX_PATTERNS:
+            raise InvalidArgument(
+                f"data_schema: has at most {MAX_REFS} `$ref`s and {MAX_PATTERNS} patterns."
+            )
+        own = ("", str(self._root.get("$id", "")).partition("#")[0])
+        if any(ref.partition("#")[0] not in own for ref in refs):
+            raise InvalidArgument("data_schema: a `$ref` must point within the schema: `#/...`.")
+        ids = [node["$id"] for node in nodes[1:] if isinstance(node.get("$id"), str)]
+        if refs and (len(set(ids)) < len(ids) or not all(id.startswith("#") for id in ids)):
+            raise InvalidArgument(
+                "data_schema: beside `$ref`, inner `$id`s must differ and start with `#`."
+            )
+
+    def _applied(self, starts: list[Any]) -> list[Node]:
+        """The subschemas that check one value, each as many times as it does."""
+        nodes, pending = [], list(starts)
+        while pending:
+            if not isinstance(node := pending.pop(), dict):
+                continue
+            nodes.append(node)
+            if len(nodes) > MAX_CHECKS_OF_A_VALUE:
+                raise InvalidArgument(
+                    f"data_schema: one value could meet more than {MAX_CHECKS_OF_A_VALUE} "
+                    "subschemas. Look for a `$ref` that loops, or alternatives that recur."
+                )
+            if isinstance(ref := node.get("$ref"), str):
+                pending.append(self._fields.resolve(f"#{ref.partition('#')[2]}"))
+            for keyword in _ON_THE_SAME_VALUE:
+                pending += _listed(node.get(keyword))
+            pending += _named(node, "dependencies").values()
+        return nodes
+
+    @staticmethod
+    def _below(nodes: list[Node]) -> Iterator[list[Any]]:
+        """What may apply to each kind of child: by a declared key, by any other, and by place."""
+        patterned = [each for node in nodes for each in _named(node, "patternProperties").values()]
+        declared = [(_named(n, "properties"), n.get("additionalProperties")) for n in nodes]
+        for key in {None, *(key for own, _ in declared for key in own)}:
+            yield [*patterned, *filter(None, (own.get(key, other) for own, other in declared))]
+        yield [node["propertyNames"] for node in nodes if "propertyNames" in node]
+        shared = [node[keyword] for node in nodes for keyword in _ON_ITEMS if keyword in node]
+        items = [_listed(node["items"]) for node in nodes if node.get("items")]
+        for place in range(max(map(len, items), default=1)):
+            yield [*shared, *(each[min(place, len(each) - 1)] for each in items)]
+
+
+def _objects_in(value: Any) -> Iterator[Node]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _objects_in(item)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _named(node: Node, keyword: str) -> dict[Any, Any]:
+    value = node.get(keyword)
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,133 @@
+"""The rows of collections and indexes."""
+
+import secrets
+import uuid
+from collections.abc import Generator, Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, Row, bindparam, delete, exists, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from rankloop.ranking.v1.collection_pb2 import Collection
+from rankloop.ranking.v1.index_pb2 import Index
+from rankloop_ranking import names
+from rankloop_ranking.collections.definition import PinnedModel
+from rankloop_ranking.objects import changes
+from rankloop_ranking.tables import collections, indexes, objects, projects
+
+Models = Mapping[str, PinnedModel]
+
+
+class LearntBlend(NamedTuple):
+    weights: dict[str, float]
+    bias: float
+    reranker_digest: str
+
+
+_HEAD = (
+    select(*collections.c["uid", "revision", "version", "stamp"], projects.c.enabled)
+    .join(projects)
+    .where(collections.c.project_uid == bindparam("project"), collections.c.id == bindparam("id"))
+)
+
+
+def head(connection: Connection, project: str, id: str, *, lock: bool = False) -> Row[Any]:
+    """The columns that tell whether what a replica holds is up to date."""
+    statement = _HEAD.with_for_update(of=collections) if lock else _HEAD
+    if names.COLLECTION_ID.fullmatch(id) and (
+        row := connection.execute(statement, {"project": project, "id": id}).first()
+    ):
+        return row
+    raise names.not_found("collections", id)
+
+
+def read(tx: Connection, uid: str) -> tuple[Collection, Models, LearntBlend | None]:
+    statement = select(collections.c["message", "pins", "blend"]).where(collections.c.uid == uid)
+    message, pins, blend = tx.execute(statement).one()
+    return (
+        Collection.FromString(message),
+        msgspec.json.decode(pins, type=dict[str, PinnedModel]),
+        blend and msgspec.json.decode(blend, type=LearntBlend),
+    )
+
+
+def listed(tx: Connection, project: str, after: str) -> Generator[Row[Any], None, None]:
+    """Ids and messages, in the order of the ids, read a few at a time."""
+    statement = select(collections.c["id", "message"]).where(
+        collections.c.project_uid == project, collections.c.id > after
+    )
+    with tx.execute(statement.order_by(collections.c.id).execution_options(yield_per=32)) as rows:
+        yield from rows
+
+
+def create(tx: Connection, project: str, id: str, message: Collection, models: Models) -> None:
+    uid = str(uuid.uuid4())
+    statement = insert(collections).values(
+        uid=uid,
+        project_uid=project,
+        id=id,
+        message=message.SerializeToString(),
+        pins=msgspec.json.encode(models),
+        revision=secrets.randbits(63),
+        version=0,
+        stamp=0,
+    )
+    if not tx.scalar(statement.on_conflict_do_nothing().returning(collections.c.uid)):
+        raise names.taken("collections", id)
+    changes.record(tx, uid, id, [])
+
+
+def replace(tx: Connection, uid: str, message: Collection, models: Models) -> None:
+    _revise(tx, uid, message=message.SerializeToString(), pins=msgspec.json.encode(models))
+
+
+def set_blend(tx: Connection, uid: str, blend: LearntBlend | None) -> None:
+    _revise(tx, uid, blend=blend and msgspec.json.encode(blend))
+
+
+def holds_objects(tx: Connection, uid: str) -> bool:
+    return bool(tx.scalar(select(exists().where(objects.c.collection_uid == uid))))
+
+
+def remove(tx: Connection, uid: str) -> None:
+    """Frees the id at once. The rows are swept later."""
+    _revise(tx, uid, project_uid=None)
+
+
+def living(connection: Connection, uids: list[str]) -> set[str]:
+    statement = select(collections.c.uid).where(
+        collections.c.uid.in_(uids), collections.c.project_uid.is_not(None)
+    )
+    return set(connection.scalars(statement))
+
+
+def index_fields(tx: Connection, uid: str) -> dict[str, str]:
+    statement = select(indexes.c["id", "field"]).where(indexes.c.collection_uid == uid)
+    return {id: field for id, field in tx.execute(statement.order_by(indexes.c.id))}
+
+
+def read_index(connection: Connection, uid: str, id: str) -> Index:
+    statement = select(indexes.c.message).where(indexes.c.collection_uid == uid, indexes.c.id == id)
+    if message := connection.scalar(statement):
+        return Index.FromString(message)
+    raise names.not_found("indexes", id)
+
+
+def put_index(tx: Connection, uid: str, id: str, index: Index) -> None:
+    values = {"field": index.index_field, "message": index.SerializeToString()}
+    statement = insert(indexes).values(collection_uid=uid, id=id, **values)
+    tx.execute(statement.on_conflict_do_update(constraint=indexes.primary_key, set_=values))
+    _revise(tx, uid)
+
+
+def remove_index(tx: Connection, uid: str, id: str) -> None:
+    statement = delete(indexes).where(indexes.c.collection_uid == uid, indexes.c.id == id)
+    if not tx.execute(statement).rowcount:
+        raise names.not_found("indexes", id)
+    _revise(tx, uid)
+
+
+def _revise(tx: Connection, uid: str, **values: object) -> None:
+    statement = update(collections).where(collections.c.uid == uid)
+    tx.execute(statement.values(revision=secrets.randbits(63), **values))

@@ -1,0 +1,117 @@
+"""The handlers that embed, describe and split for callers that bring their own texts."""
+
+import base64
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+import msgspec
+from google.api.httpbody_pb2 import HttpBody
+from pydantic import BeforeValidator, Field
+
+from rankloop.ranking.v1 import served_model_pb2 as pb
+from rankloop.ranking.v1.openai_pb2 import CreateEmbeddingsRequest
+from rankloop_common.calls import Call
+from rankloop_common.errors import FailedPrecondition, InvalidArgument
+from rankloop_common.shapes import Omittable, Shape
+from rankloop_ranking.backend import Service, caller_of
+from rankloop_ranking.index import LANGUAGES
+from rankloop_ranking.models import DEFAULT_RANKER, Embedder, Purpose
+from rankloop_ranking.objects.vectors import fitted
+from rankloop_ranking.projects import store as projects
+from rankloop_ranking.projects.api import Language
+
+# A constraint makes pydantic read the text, and so refuse a lone surrogate.
+AnyText = Annotated[str, Field(min_length=0)]
+SomeText = Annotated[str, Field(min_length=1)]
+_Inputs = Annotated[list[SomeText], Field(min_length=1, max_length=2048)]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class Inputs(Shape):
+    model: SomeText
+    input: Annotated[_Inputs, BeforeValidator(_as_list, json_schema_input_type=SomeText | _Inputs)]
+    input_type: Purpose | None = None
+    encoding_format: Literal["float", "base64"] | None = None
+    dimensions: Annotated[int, Field(ge=1)] | None = None
+
+
+class ModelChoice(Shape):
+    language: Omittable[Language] = None
+    model: AnyText = ""
+
+
+class LongTexts(ModelChoice):
+    texts: Annotated[list[AnyText], Field(min_length=1, max_length=1000)]
+    collection: AnyText = ""
+
+
+class OpenAiService(Service):
+    def CreateEmbeddings(
+        self, request: CreateEmbeddingsRequest, call: Call, inputs: Inputs
+    ) -> HttpBody:
+        caller, project = caller_of(call), call.access.project_uid
+        embedder = self.backend.embedders.named(project, inputs.model, caller, "model")
+        size = inputs.dimensions or embedder.dimensions
+        if size > embedder.dimensions:
+            raise InvalidArgument(f"dimensions: this model makes {embedder.dimensions}.")
+        vectors, tokens = embedder.embed(inputs.input, inputs.input_type or "document", caller)
+        packed = inputs.encoding_format == "base64"
+        data = [
+            {
+                "object": "embedding",
+                "index": place,
+                "embedding": base64.b64encode(row.tobytes()).decode() if packed else row.tolist(),
+            }
+            for place, row in enumerate(fitted(vector, size) for vector in vectors)
+        ]
+        usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+        body = {"object": "list", "data": data, "model": inputs.model, "usage": usage}
+        return HttpBody(content_type="application/json", data=msgspec.json.encode(body))
+
+
+class ServedModelService(Service):
+    def GetServedModels(
+        self, request: pb.GetServedModelsRequest, call: Call, choice: ModelChoice
+    ) -> pb.ServedModels:
+        language, name, embedder = self._choose(call, choice)
+        reply = pb.ServedModels(
+            object="served_models",
+            language=language,
+            languages=sorted(LANGUAGES),
+            embedder=pb.ServedModel(
+                name=name,
+                digest=embedder.digest,
+                dimensions=embedder.dimensions,
+                max_tokens=embedder.token_limit,
+            ),
+        )
+        with suppress(FailedPrecondition):
+            reranker = self.backend.catalog.reranker(DEFAULT_RANKER, language, caller_of(call))
+            reply.reranker.name, reply.reranker.digest = reranker.name, reranker.digest
+        return reply
+
+    def SplitTexts(
+        self, request: pb.SplitTextsRequest, call: Call, long: LongTexts
+    ) -> pb.SplitTextsResponse:
+        caller = caller_of(call)
+        if long.collection:
+            models = self.backend.directory.find(call.access.project_uid, long.collection).models
+            if not models:
+                raise InvalidArgument("collection: has no field that is embedded.")
+            embedder = self.backend.catalog.pinned_embedder(models[min(models)].pin, caller)
+        else:
+            _, _, embedder = self._choose(call, long)
+        split = (pb.SplitText(passages=embedder.split(text, caller)) for text in long.texts)
+        return pb.SplitTextsResponse(data=list(split))
+
+    def _choose(self, call: Call, choice: ModelChoice) -> tuple[str, str, Embedder]:
+        """The language, and the name of the embedder that serves it, and that embedder."""
+        project, embedders = call.access.project_uid, self.backend.embedders
+        with self.backend.db.autocommit() as connection:
+            language = choice.language or projects.read(connection, project).language
+        model_id = choice.model or self.backend.catalog.default_embedder(language)
+        name = embedders.serving(model_id, language)
+        return language, name, embedders.named(project, name, caller_of(call), "model")

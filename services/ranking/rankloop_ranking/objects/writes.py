@@ -1,0 +1,102 @@
+"""Creates, updates and deletes a batch of objects, each batch in one transaction."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import msgspec
+from sqlalchemy import Connection
+
+from rankloop_common.database import Database
+from rankloop_common.errors import Aborted, InvalidArgument
+from rankloop_ranking import names
+from rankloop_ranking.collections.directory import Entry
+from rankloop_ranking.models import Caller, Catalog
+from rankloop_ranking.objects import changes, store
+from rankloop_ranking.objects.edits import Draft, Edit
+from rankloop_ranking.objects.embedding import Embeddings
+from rankloop_ranking.objects.store import Stored
+from rankloop_ranking.objects.vectors import Vectors
+
+MAX_VECTOR_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Writer:
+    db: Database
+    catalog: Catalog
+    entry: Entry
+    caller: Caller
+
+    def create(self, edits: Sequence[Edit]) -> list[Stored]:
+        embeddings = Embeddings(self.entry, self.catalog, self.caller)
+        ids, drafts = [edit.id for edit in edits], []
+        for edit in edits:
+            self.caller.check()
+            drafts.append(edit.create(self.entry.definition))
+            embeddings.settle(drafts[-1])
+        if embeddings.lacking:
+            with self.db.autocommit() as connection:
+                self._refuse_taken(connection, ids)  # Before the slow part.
+            embeddings.embed()
+            for draft in drafts:
+                embeddings.settle(draft)
+        now = datetime.now(UTC)
+        rows = [_row(edit, draft, now, now) for edit, draft in zip(edits, drafts, strict=True)]
+        with self.db.begin() as tx:
+            changes.record(tx, self.entry.uid, self.entry.id, ids)
+            self._refuse_taken(tx, ids)
+            store.insert(tx, self.entry.uid, rows)
+        return rows
+
+    def update(self, edits: Sequence[Edit]) -> Stored:
+        """Returns the last object that it wrote."""
+        embeddings = Embeddings(self.entry, self.catalog, self.caller)
+        by_id = {edit.id: edit for edit in edits}
+        while True:
+            with self.db.begin() as tx:
+                changes.record(tx, self.entry.uid, self.entry.id, list(by_id))
+                self._check_etags(tx, {edit.id: edit.sent.etag for edit in edits})
+                for page in store.pages(tx, self.entry.uid, list(by_id)):
+                    rows = [self._updated(old, by_id[old.id], embeddings.settle) for old in page]
+                    if not embeddings.lacking:
+                        store.delete(tx, self.entry.uid, [row.id for row in rows])
+                        store.insert(tx, self.entry.uid, rows)
+                if not embeddings.lacking:
+                    return rows[-1]
+                tx.rollback()
+            embeddings.embed()
+
+    def delete(self, etags: Mapping[str, str]) -> None:
+        """Takes each id with the etag that the caller expects, or an empty one."""
+        with self.db.begin() as tx:
+            changes.record(tx, self.entry.uid, self.entry.id, list(etags))
+            self._check_etags(tx, etags)
+            store.delete(tx, self.entry.uid, etags)
+
+    def _updated(self, old: Stored, edit: Edit, settle: Callable[[Draft], None]) -> Stored:
+        self.caller.check()
+        data, vectors = msgspec.json.decode(old.data), Vectors.unpack(old.vectors)
+        draft = edit.update(self.entry.definition, data, vectors)
+        settle(draft)
+        return _row(edit, draft, old.create_time, max(datetime.now(UTC), old.update_time))
+
+    def _refuse_taken(self, connection: Connection, ids: list[str]) -> None:
+        if taken := store.etags(connection, self.entry.uid, ids):
+            raise names.taken("dataObjects", min(taken))
+
+    def _check_etags(self, tx: Connection, expected: Mapping[str, str]) -> None:
+        present = store.etags(tx, self.entry.uid, expected)
+        for id, etag in expected.items():
+            if id not in present:
+                raise names.not_found("dataObjects", id)
+            if etag and etag != store.etag_text(present[id]):
+                raise Aborted(f"etag: the data object {id!r} has changed since you read it.")
+
+
+def _row(edit: Edit, draft: Draft, created: datetime, updated: datetime) -> Stored:
+    vectors = draft.vectors.pack()
+    if len(vectors) > MAX_VECTOR_BYTES:
+        raise InvalidArgument(f"{edit.where}data_object.vectors: are at most 16 MiB in all.")
+    return Stored(edit.id, random.getrandbits(63), created, updated, draft.json, vectors)

@@ -1,0 +1,1 @@
+"""The long-running operations that writes to collections and indexes answer."""

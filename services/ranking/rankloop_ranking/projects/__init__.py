@@ -1,0 +1,1 @@
+"""A project's ranking settings and units."""

@@ -1,0 +1,223 @@
+"""The collections that this replica holds in memory, each caught up before it is searched.
+
+This is the only module that knows which engine searches. The others get a `Snapshot` from `open`.
+"""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import IntegrityError
+
+from rankloop_common.database import Database
+from rankloop_common.errors import DeadlineExceeded, FailedPrecondition
+from rankloop_ranking.collections import store as collections
+from rankloop_ranking.collections.directory import Current, Entry, read_entry
+from rankloop_ranking.index import DataObject, MemoryIndex, Snapshot
+from rankloop_ranking.models import Caller
+from rankloop_ranking.objects import changes, store
+from rankloop_ranking.objects.changes import Position
+from rankloop_ranking.objects.vectors import Vectors, floats
+from rankloop_ranking.tables import trainings
+
+MAX_RESIDENTS = 4096
+MAX_LOADS_AT_ONCE = 2
+_WHOLE = "/whole"
+
+
+class TooLarge(FailedPrecondition):
+    """This collection is too large for the memory that a replica gives to searching. The operator
+    can raise RANKLOOP_INDEX_MEMORY_MB. Its objects can still be read, listed and deleted."""
+
+
+def semantic_field(entry: Entry, name: str) -> str:
+    """The engine's field for a semantic search. Where a model stands in for one of Google's, its
+    whole embeddings are kept apart from the vectors that callers see and supply."""
+    return name + _WHOLE if entry.models[name].stands_in else name
+
+
+class _State(NamedTuple):
+    position: Position
+    snapshot: Snapshot
+    fields: frozenset[str]
+    """The stand-in fields whose visible vectors are loaded. Few collections ever search those, and
+    padded to Google's sizes they are most of the memory."""
+
+
+@dataclass
+class _Resident:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    index: MemoryIndex | None = None
+    state: _State | None = None
+    too_large_at: Position | None = None
+    used: float = 0.0
+
+    def unload(self) -> None:
+        self.index = self.state = None
+
+
+class Replica:
+    def __init__(self, db: Database, budget_bytes: int) -> None:
+        self._db, self._budget = db, budget_bytes
+        self._lock = threading.Lock()
+        self._residents: dict[str, _Resident] = {}
+        self._loads = threading.Semaphore(MAX_LOADS_AT_ONCE)
+        self._untrained: set[tuple[str, str]] = set()
+
+    def open(
+        self,
+        current: Current,
+        caller: Caller,
+        fields: frozenset[str] = frozenset(),
+        approximate: frozenset[str] = frozenset(),
+    ) -> Snapshot:
+        """The collection with every write up to `current`, at least.
+
+        `fields` are the engine's vector fields that will be searched, and `approximate` those of
+        them for which an index may be used.
+        """
+        entry = current.entry
+        fields = frozenset(n for n in fields if n in entry.models and entry.models[n].stands_in)
+        with self._lock:
+            resident = self._residents.get(entry.uid) or _Resident()
+            self._residents[entry.uid], resident.used = resident, time.monotonic()
+        state = resident.state
+        if not (state and state.position == current.head and fields <= state.fields):
+            _acquire(resident.lock, caller)
+            try:
+                state = self._catch_up(resident, current, fields, caller)
+            finally:
+                resident.lock.release()
+        for name in approximate:
+            if (index := resident.index) and index.needs_training(name):
+                self._untrained.add((entry.uid, name))
+        return state.snapshot
+
+    def tidy(self) -> None:
+        """Lets go of deleted collections, and of what searches have grown past the budget."""
+        with self._lock:
+            uids = list(self._residents)
+        with self._db.autocommit() as connection:
+            deleted = set(uids) - collections.living(connection, uids)
+        with self._lock:
+            for uid in deleted:
+                self._residents.pop(uid, None)
+        self._make_room(None)
+
+    def train(self) -> None:
+        """Builds the approximate indexes that searches have missed, or takes another replica's."""
+        while self._untrained:
+            uid, name = self._untrained.pop()
+            resident = self._residents.get(uid)
+            if resident and (index := resident.index) and index.needs_training(name):
+                self._train(index, uid, name)
+
+    def _train(self, index: MemoryIndex, uid: str, name: str) -> None:
+        stored = select(trainings.c.saved).filter_by(collection_uid=uid, field=name)
+        with self._db.autocommit() as connection:
+            saved = connection.scalar(stored)
+        if saved:
+            index.restore(name, saved)
+        if index.needs_training(name):
+            values = {"saved": index.train(name)}
+            statement = insert(trainings).values(collection_uid=uid, field=name, **values)
+            upsert = statement.on_conflict_do_update(constraint=trainings.primary_key, set_=values)
+            # The collection may have been deleted meanwhile.
+            with suppress(IntegrityError), self._db.autocommit() as connection:
+                connection.execute(upsert)
+
+    def _catch_up(
+        self, resident: _Resident, current: Current, fields: frozenset[str], caller: Caller
+    ) -> _State:
+        entry, index, state = current.entry, resident.index, resident.state
+        if resident.too_large_at == current.head:
+            raise TooLarge
+        if index and state and fields <= state.fields:
+            if state.position == current.head:
+                return state
+            with self._db.snapshot() as tx:
+                ids = changes.since(tx, entry.uid, state.position)
+                if ids is not None:
+                    return self._apply(tx, resident, index, entry, state.fields, ids)
+        fields |= state.fields if state else set()
+        del index, state  # So that the old index is freed before the new one grows.
+        resident.unload()
+        _acquire(self._loads, caller)
+        try:
+            with self._db.snapshot() as tx:
+                if store.total_bytes(tx, entry.uid) > self._budget:
+                    raise TooLarge
+                index = resident.index = MemoryIndex(entry.definition.language)
+                return self._apply(tx, resident, index, entry, fields, None)
+        except TooLarge:
+            resident.too_large_at = current.head
+            raise
+        finally:
+            self._loads.release()
+
+    def _apply(
+        self,
+        tx: Connection,
+        resident: _Resident,
+        index: MemoryIndex,
+        entry: Entry,
+        fields: frozenset[str],
+        ids: set[str] | None,
+    ) -> _State:
+        """Reads these objects again, or all. It outlasts its caller, for the next one's sake."""
+        try:
+            position, revision = changes.head(tx, entry.uid, entry.id)
+            if revision != entry.revision:  # The objects may hold fields that `entry` lacks.
+                entry = read_entry(tx, entry.uid, entry.id, revision)
+            gone = set(ids or ())
+            uid = entry.uid
+            pages = store.all_pages(tx, uid) if ids is None else store.pages(tx, uid, sorted(ids))
+            for page in pages:
+                index.apply([_indexed(row, entry, fields) for row in page])
+                gone.difference_update(row.id for row in page)
+                if index.nbytes > self._budget:
+                    raise TooLarge
+                self._make_room(resident)
+            if gone:
+                index.apply(deletes=gone)
+        except BaseException:
+            resident.unload()
+            raise
+        state = resident.state = _State(position, index.snapshot(), fields)
+        return state
+
+    def _make_room(self, growing: _Resident | None) -> None:
+        """Drops the collections that were searched longest ago. Their searches run to the end."""
+        with self._lock:
+            sizes = {
+                uid: index.nbytes if (index := resident.index) else 0
+                for uid, resident in self._residents.items()
+            }
+            excess = sum(sizes.values()) - self._budget
+            for uid, resident in sorted(self._residents.items(), key=lambda each: each[1].used):
+                if excess <= 0 and len(self._residents) <= MAX_RESIDENTS:
+                    return
+                if resident is not growing and not resident.lock.locked():
+                    del self._residents[uid]
+                    excess -= sizes[uid]
+
+
+def _indexed(row: store.Stored, entry: Entry, fields: frozenset[str]) -> DataObject:
+    vectors, dense = Vectors.unpack(row.vectors), {}
+    for name, slot in entry.definition.slots.items():
+        stands_in = name in entry.models and entry.models[name].stands_in
+        if stands_in and name in vectors.made:
+            dense[name + _WHOLE] = floats(vectors.made[name])
+        if (name in fields or not stands_in) and (shown := vectors.shown_dense(slot)) is not None:
+            dense[name] = shown
+    sparse = {name: vectors.sparse_vector(name) for name in vectors.sparse}
+    return DataObject(row.id, row.data, dense, sparse)
+
+
+def _acquire(lock: "threading.Lock | threading.Semaphore", caller: Caller) -> None:
+    if not lock.acquire(timeout=max(caller.seconds_left, 0)):
+        raise DeadlineExceeded("The collection is still being loaded. Retry shortly.")

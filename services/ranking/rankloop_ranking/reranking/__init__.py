@@ -1,0 +1,1 @@
+"""Reranking, inside a search or alone."""

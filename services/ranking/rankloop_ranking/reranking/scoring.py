@@ -1,0 +1,96 @@
+"""One reranking, however it was asked for: the switch, the time allowed, the model, the units."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from rankloop.ingest.v1.access_pb2 import Access
+from rankloop_common import errors
+from rankloop_common.errors import InvalidArgument, ResourceExhausted
+from rankloop_ranking.models import Caller, Catalog, RerankingUnavailable
+from rankloop_ranking.projects import units
+
+MAX_RECORDS = 1000
+MAX_QUERY_CHARACTERS = 65_536
+
+FAILURES = (
+    errors.Cancelled,
+    errors.DeadlineExceeded,
+    errors.FailedPrecondition,
+    errors.ResourceExhausted,
+    errors.Unavailable,
+)
+"""All that `Scorer.score` raises."""
+
+_log = logging.getLogger(__name__)
+
+
+class Record(NamedTuple):
+    title: str
+    content: str
+
+
+class Scored(NamedTuple):
+    logits: list[float]
+    reranker_digest: str
+    units: int
+
+
+def switched_off(access: Access) -> str:
+    """The message for a project that may not rerank. Programs know Google's first sentences."""
+    return (
+        f"Discovery Engine API is not enabled for the consumer project {access.project_slug}. "
+        'Please enable the API and try again. Here, send {"enabled": true} with PATCH to '
+        f"/api/v1/projects/{access.account_slug}/{access.project_slug}/ranking-settings."
+    )
+
+
+class Scorer:
+    def __init__(
+        self, catalog: Catalog, meter: units.Meter, seconds: float, max_calls: int
+    ) -> None:
+        self._catalog, self._meter, self._seconds = catalog, meter, seconds
+        self._calls = threading.Semaphore(max_calls)
+
+    def check_model(self, model: str, where: str) -> None:
+        try:
+            self._catalog.check_reranker(model)
+        except InvalidArgument as error:
+            raise InvalidArgument(f"{where}: {error}") from None
+
+    def score(
+        self,
+        project: str,
+        model: str,
+        language: str,
+        query: str,
+        records: Iterable[Record],
+        caller: Caller,
+    ) -> Scored:
+        """Only a success is charged. `records` may be lazy: making them counts as the work."""
+        if not self._calls.acquire(blocking=False):
+            raise ResourceExhausted("The reranker's queue is full. Retry shortly.")
+        try:
+            caller = replace(
+                caller, deadline=min(caller.deadline, time.monotonic() + self._seconds)
+            )
+            reranker = self._catalog.reranker(model, language, caller)
+            texts, sizes = [], []
+            for title, content in records:
+                caller.check()
+                texts.append(f"{title}\n{content}" if title and content else title or content)
+                sizes.append(len(title.encode()) + len(content.encode()))
+            logits = reranker.score(query[:MAX_QUERY_CHARACTERS], texts, caller)
+            scored = Scored(logits, reranker.digest, units.cost(sizes))
+            self._meter.charge(project, scored.units)
+            return scored
+        except FAILURES:
+            raise
+        except Exception:
+            _log.exception("Reranking failed")
+            raise RerankingUnavailable from None
+        finally:
+            self._calls.release()

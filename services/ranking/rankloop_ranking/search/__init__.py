@@ -1,0 +1,1 @@
+"""Searches, fusion and their replies."""

@@ -1,0 +1,129 @@
+"""Runs the searches of one call on one snapshot, and fills its reply with their objects."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from rankloop.ranking.v1.data_object_pb2 import DataObject
+from rankloop.ranking.v1.search_pb2 import OutputFields
+from rankloop.ranking.v1.search_service_pb2 import SearchDataObjectsResponse
+from rankloop_common.calls import Call
+from rankloop_common.errors import InvalidArgument
+from rankloop_ranking import names
+from rankloop_ranking.backend import Backend, caller_of
+from rankloop_ranking.index import Hits, Snapshot
+from rankloop_ranking.objects import store
+from rankloop_ranking.objects.output import Body, Output
+from rankloop_ranking.pages import Room
+from rankloop_ranking.search.plans import Meaning, Plan, Planner
+from rankloop_ranking.search.signals import Signals
+
+
+class ReplyTooLarge(InvalidArgument):
+    """The reply would pass 32 MiB. Ask for less: a smaller top_k, or fewer output_fields."""
+
+
+class Run:
+    """One call about one collection."""
+
+    def __init__(self, backend: Backend, call: Call, parent: str) -> None:
+        self._backend, self._parent = backend, parent
+        self._clock, self._laps = time.perf_counter(), list[str]()
+        name = names.parse(parent, "parent", "collections")
+        self.current = backend.directory.current(call.access.project_uid, name.ids[0])
+        self.entry, self.caller = self.current.entry, caller_of(call)
+        self.planner = Planner(self.entry, name)
+        self.snapshot: Snapshot | None = None
+        self._room = Room()
+
+    @property
+    def timings(self) -> str:
+        """What each stage took, as a `Server-Timing` header."""
+        return ", ".join(self._laps)
+
+    def lap(self, stage: str) -> None:
+        began, self._clock = self._clock, time.perf_counter()
+        self._laps.append(f"{stage};dur={(self._clock - began) * 1000:.2f}")
+
+    def output(self, asked: Sequence[OutputFields]) -> Output:
+        return Output(self._parent, self.entry.definition, asked)
+
+    def open(self, plans: Sequence[Plan] = ()) -> Snapshot:
+        fields = frozenset(plan.field for plan in plans if plan.field)
+        approximate = frozenset(plan.field for plan in plans if plan.index)
+        self.snapshot = self._backend.replica.open(self.current, self.caller, fields, approximate)
+        self.lap("sync")
+        return self.snapshot
+
+    def search(self, plans: Sequence[Plan]) -> list[Hits]:
+        snapshot, lists = self.open(plans), []
+        self._embed(plans)
+        for place, plan in enumerate(plans):
+            self.caller.check()
+            lists.append(plan.run(snapshot))
+            self.lap(f"search{place}")
+        return lists
+
+    def answer(
+        self,
+        reply: SearchDataObjectsResponse,
+        plans: Sequence[Plan],
+        hits: Hits,
+        output: Output,
+        signals: Signals | None = None,
+    ) -> int:
+        """Adds the hits for as long as the reply has room. Returns how many it got through."""
+        if index := next((plan.index for plan in plans if plan.index), None):
+            reply.search_response_metadata.used_index.name = f"{self._parent}/indexes/{index}"
+        elif any(plan.field for plan in plans):
+            reply.search_response_metadata.used_knn = True
+        places = {id: place for place, id in enumerate(hits.ids)}
+        for id, body in self._bodies(hits.ids, output):
+            result = reply.results.add(distance=hits.scores[places[id]])
+            output.fill(result.data_object, id, body)
+            if signals:
+                signals.add_to(result, id, places[id] + 1)
+            if not self._room.takes(result):
+                del reply.results[-1]
+                return places[id]
+        return len(places)
+
+    def answer_all(
+        self,
+        reply: SearchDataObjectsResponse,
+        plans: Sequence[Plan],
+        hits: Hits,
+        output: Output,
+        signals: Signals | None = None,
+    ) -> None:
+        if self.answer(reply, plans, hits, output, signals) < len(hits.ids):
+            raise ReplyTooLarge
+
+    def objects(self, ids: Sequence[str], output: Output) -> Iterator[tuple[str, DataObject]]:
+        for id, body in self._bodies(ids, output):
+            yield id, output.fill(DataObject(), id, body)
+
+    def _bodies(self, ids: Sequence[str], output: Output) -> Iterator[tuple[str, Body]]:
+        """From memory if that has enough. An object that was deleted just now may be left out."""
+        if not output.wants_row and not output.wants_data:
+            yield from ((id, None) for id in ids)
+        elif not output.wants_row and self.snapshot:
+            yield from zip(ids, self.snapshot.data(ids), strict=True)
+        else:
+            with self._backend.db.autocommit() as connection:
+                for page in store.pages(connection, self.entry.uid, ids):
+                    yield from ((row.id, row) for row in page)
+
+    def _embed(self, plans: Sequence[Plan]) -> None:
+        wanted = {plan.query for plan in plans if isinstance(plan.query, Meaning)}
+        if not wanted:
+            return
+        vectors = {}
+        for pin in {meaning.pin for meaning in wanted}:
+            embedder = self._backend.catalog.pinned_embedder(pin, self.caller)
+            texts = [meaning.text for meaning in wanted if meaning.pin == pin]
+            rows = embedder.embed(texts, "query", self.caller).vectors
+            vectors |= {Meaning(pin, text): row for text, row in zip(texts, rows, strict=True)}
+        for plan in plans:
+            if isinstance(plan.query, Meaning):
+                plan.query = vectors[plan.query]
+        self.lap("embed")
