@@ -3,7 +3,7 @@
 python benchmarks/search.py --peer-python PYTHON [--objects 100000] [--queries 100]
 
 A hybrid search is a vector and a text search of 50 each, fused, and the best 50 with their data.
-Loading ends when the first hybrid search that uses every index has been answered. Recall is the
+Loading ends when a hybrid search has been answered and every index is built. Recall is the
 vector search's. Without --peer-python, only rankloop is measured.
 """
 
@@ -19,6 +19,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import psycopg
 import search_data
 from harness import Stack, Timings, interleave, print_table, running_stack
 from search_data import BUCKETS, DIMENSIONS, SCHEMA, TEXT_FIELDS, TOP_K, Batch, Query
@@ -36,6 +37,7 @@ from rankloop_ranking.index.memory.dense import MIN_TRAINED
 BOUNDS = [BUCKETS, BUCKETS // 2, BUCKETS // 10, BUCKETS // 100]
 WRITERS = 2
 BATCHES_AT_ONCE = 50
+TRAINED = "SELECT 1 FROM trainings"
 
 
 class Rankloop:
@@ -63,11 +65,9 @@ class Rankloop:
         started = time.perf_counter()
         self.stack.call("POST", f"/v1beta/{self.name}/indexes?index_id=v", {"index_field": "v"})
         self.hybrid(query, 1)
-        while (
-            self.count >= MIN_TRAINED
-            and self._nearest(query, BUCKETS).search_response_metadata.used_knn
-        ):
-            time.sleep(0.1)
+        with psycopg.connect(self.stack.database_url("ranking"), autocommit=True) as database:
+            while self.count >= MIN_TRAINED and not database.execute(TRAINED).fetchall():
+                time.sleep(0.05)
         return seconds + time.perf_counter() - started
 
     def hybrid(self, query: Query, bound: int) -> float:
@@ -86,11 +86,9 @@ class Rankloop:
         return time.perf_counter() - started
 
     def neighbours(self, query: Query, bound: int) -> list[str]:
-        return [found.data_object.data_object_id for found in self._nearest(query, bound).results]
-
-    def _nearest(self, query: Query, bound: int) -> Any:
         request = SearchDataObjectsRequest(parent=self.name, vector_search=_by_vector(query, bound))
-        return self.searches.SearchDataObjects(request, metadata=self.stack.metadata)
+        reply = self.searches.SearchDataObjects(request, metadata=self.stack.metadata)
+        return [found.data_object.data_object_id for found in reply.results]
 
     def _request(self, batch: Batch) -> BatchCreateDataObjectsRequest:
         request = BatchCreateDataObjectsRequest(parent=self.name)
