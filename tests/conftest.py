@@ -8,7 +8,7 @@ import pytest
 
 from rankloop.stack import postgres
 from rankloop.stack.data_folder import DataFolder
-from rankloop.stack.databases import Server
+from rankloop.stack.databases import Server, provision
 from support.stacks import Stack
 
 
@@ -69,7 +69,7 @@ def new_module_stack(tmp_path_factory):
 def postgres_url(tmp_path_factory):
     """The superuser's URL of a PostgreSQL with no services, for tests that need only a database."""
     folder = DataFolder(tmp_path_factory.mktemp("postgres"))
-    with postgres.running(folder, connections=200) as server:
+    with postgres.running(folder, max_connections=200) as server:
         url = postgres.admin_url(folder, server.address)
         Server(url).wait(server.check)
         yield url
@@ -80,10 +80,10 @@ def new_database(postgres_url):
     """Makes an empty database, set up as a service's is, and returns its owner's URL."""
 
     def new():
-        server, name, password = Server(postgres_url), secrets.token_hex(6), secrets.token_hex()
+        url = Server(postgres_url).new_url(secrets.token_hex(6))
         with psycopg.connect(postgres_url, autocommit=True) as admin:
-            server.provision(admin, {name: password})
-        return server.url(name, password)
+            provision(admin, [url])
+        return url
 
     return new
 

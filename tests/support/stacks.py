@@ -17,6 +17,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from rankloop.stack import postgres
 from rankloop.stack.data_folder import DataFolder
 from rankloop.stack.databases import Server
+from rankloop.stack.parts import SERVICES
 
 RANKLOOP = [sys.executable, "-m", "rankloop"]
 SERVICE_TOKEN = "the-service-token-of-the-tests"
@@ -100,7 +101,7 @@ class Stack:
         eventually(is_ready, seconds=300)
         credentials = json.loads(self.credentials_path.read_text())
         self.url, self.api_key = credentials["url"], credentials["api_key"]
-        self.address = self.url.removeprefix("http://")
+        self.address = self.url.partition("//")[2]
         self.port = httpx.URL(self.url).port
         self.wait_until_ready()
         return self
@@ -115,7 +116,8 @@ class Stack:
 
     def wait_until_ready(self):
         """Until each replica is healthy, and the gateway says so of each service."""
-        for service in ("ingest", "review", "ranking"):
+        # With mutual TLS a replica answers only its peers.
+        for service in () if "RANKLOOP_PEER_CA_FILE" in self.variables else SERVICES:
             for address in self.addresses(service):
                 eventually(lambda address=address: is_serving(address))
         eventually(lambda: answers(f"{self.url}/readyz"))

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from rankloop.stack import DEFAULT_PORT
+
 if TYPE_CHECKING:
     from rankloop.stack.data_folder import DataFolder
 
@@ -21,7 +23,7 @@ def up(
     data_dir: DataDir = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1. 0 takes a free one.")
-    ] = 8080,
+    ] = DEFAULT_PORT,
     demo: Annotated[bool, typer.Option("--demo", help="Index a sample, and search it.")] = False,
     replicas: Annotated[int, typer.Option(min=1, max=16, help="Processes for each service.")] = 1,
 ) -> None:
@@ -61,6 +63,17 @@ def recover_key(data_dir: DataDir = None) -> None:
     from rankloop.stack import upkeep
 
     print(upkeep.recover_key(_folder(data_dir)))
+
+
+def provision(secrets_dir: Path) -> None:
+    """Make each service's database and role on your own PostgreSQL.
+
+    SECRETS_DIR holds their URLs, in files named admin_database_url, ingest_database_url and so on.
+    """
+    from rankloop.stack import upkeep
+
+    upkeep.provision_from(secrets_dir)
+    print("The services' databases and roles are ready.")
 
 
 def _folder(chosen: Path | None) -> "DataFolder":

@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
@@ -10,6 +11,7 @@ import httpx
 
 from rankloop.stack import children, supervisor
 from rankloop.stack.data_folder import DataFolder
+from rankloop.stack.parts import metrics_addresses
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -29,15 +31,23 @@ def run(folder: DataFolder, port: int, replicas: int, demo: bool) -> None:
             from rankloop.demo import run as run_demo
 
             run_demo(ready.url, ready.api_key)
-        lines = [
-            f"rankloop is ready at {ready.url}",
-            f"  Sign in:  {_sign_in_link(ready)}",
-            f"  API key:  {folder.credentials}",
-            *([f"  Log:      {folder.log}", "Press Ctrl-C to stop."] if on_terminal else []),
-        ]
-        print("\n".join(lines), flush=True)
+        print("\n".join(_welcome(folder, ready, replicas, on_terminal)), flush=True)
         while True:
             signal.pause()
+
+
+def _welcome(
+    folder: DataFolder, ready: supervisor.Ready, replicas: int, on_terminal: bool
+) -> Iterator[str]:
+    yield f"rankloop is ready at {ready.url}"
+    yield f"  Sign in:  {_sign_in_link(ready)}"
+    yield f"  API key:  {folder.credentials}"
+    for name, address in metrics_addresses(replicas).items():
+        path = "/stats/prometheus" if name == "gateway" else "/metrics"
+        yield f"  Metrics:  http://{address}{path} ({name})"
+    if on_terminal:
+        yield f"  Log:      {folder.log}"
+        yield "Press Ctrl-C to stop."
 
 
 def _log_to(name: str, handler: logging.Handler) -> None:
@@ -57,12 +67,9 @@ def _interrupt(*_: object) -> None:
 def _sign_in_link(ready: supervisor.Ready) -> str:
     """Or why there is none, which is no reason to stop a working stack."""
     try:
-        reply = httpx.post(
-            f"{ready.url}/api/v1/sign-in-links",
-            headers={"Authorization": f"Bearer {ready.api_key}"},
-            trust_env=False,
-            verify=False,  # There is no TLS on loopback, so no certificates need loading.
-        )
+        with supervisor.local_client(ready.url) as gateway:
+            key = {"Authorization": f"Bearer {ready.api_key}"}
+            reply = gateway.post("/api/v1/sign-in-links", headers=key)
     except httpx.TransportError:
         return "no link, as the gateway did not answer"
     if reply.status_code == httpx.codes.UNAUTHORIZED:

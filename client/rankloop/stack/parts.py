@@ -2,26 +2,29 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from rankloop.stack.children import Child, Launch
+from rankloop.stack.errors import StackError
 
+HOST = "127.0.0.1"
 SERVICES = ("ingest", "review", "ranking")
 _PEERS = {"ingest": "review", "review": "ingest", "ranking": "ingest"}
 # Of the variables that `up` was started with, these reach no child as they are.
-_WITHHELD = {
+_WITHHELD = (
     "RANKLOOP_API_KEY",
     "RANKLOOP_DATABASE_URL",
     "RANKLOOP_OPERATOR_KEY",
     "RANKLOOP_SECRETS_DIR",
     "RANKLOOP_SERVICE_TOKEN",
-    "PGPASSFILE",
-    "PGPASSWORD",
-}
+    "PGPASS",
+)
+# Those that start like these can hold the keys of other servers, which only ranking calls.
+_RANKING_ONLY = ("RANKLOOP_EMBEDDERS", "RANKLOOP_RERANKERS", "RANKLOOP_OPENSEARCH", "HF_TOKEN")
 
 
 def command(part: str) -> list[str]:
@@ -29,17 +32,39 @@ def command(part: str) -> list[str]:
     return [sys.executable, "-P", "-m", f"rankloop_{part}"]
 
 
-def environment(**settings: str) -> dict[str, str]:
-    """This process's variables without the stack's secrets, and `settings` as `RANKLOOP_*`."""
-    inherited = {name: value for name, value in os.environ.items() if name.upper() not in _WITHHELD}
-    return inherited | {f"RANKLOOP_{name.upper()}": value for name, value in settings.items()}
+def environment(part: str, **settings: str) -> dict[str, str]:
+    """This process's variables without others' secrets, and `settings` as `RANKLOOP_*`."""
+    withheld = _WITHHELD if part == "ranking" else _WITHHELD + _RANKING_ONLY
+    kept = {
+        name: text for name, text in os.environ.items() if not name.upper().startswith(withheld)
+    }
+    return kept | {f"RANKLOOP_{name.upper()}": value for name, value in settings.items()}
+
+
+def gateway_url(port: int) -> str:
+    return f"{'https' if os.environ.get('RANKLOOP_TLS_CERT_FILE') else 'http'}://{HOST}:{port}"
+
+
+def metrics_addresses(replicas: int) -> dict[str, str]:
+    """A port for each process, counting up from that of `RANKLOOP_METRICS_LISTEN`."""
+    if not (first := os.environ.get("RANKLOOP_METRICS_LISTEN")):
+        return {}
+    host, _, port = first.rpartition(":")
+    if not port.isdecimal():
+        raise StackError("RANKLOOP_METRICS_LISTEN should be host:port.")
+    names = ["gateway", *(name for service in SERVICES for name in _names(service, replicas))]
+    return {name: f"{host}:{number}" for number, name in enumerate(names, int(port))}
+
+
+def _names(service: str, replicas: int) -> list[str]:
+    return [f"{service}-{number}" for number in range(replicas)]
 
 
 @dataclass(frozen=True)
 class Wiring:
     """How the parts of one stack find each other. Each is told only its own secrets."""
 
-    listen: str
+    port: int
     sockets: Path
     replicas: int
     database_urls: Mapping[str, str]
@@ -47,33 +72,37 @@ class Wiring:
     operator_key: str
 
     def gateway(self) -> Child:
-        clusters = {
-            f"{service}_address": ",".join(f"unix:{path}" for path in self._paths(service))
-            for service in SERVICES
-        }
-        return _child("gateway", "gateway", self.listen, clusters)
+        settings = {"listen": f"{HOST}:{self.port}"}
+        for service in SERVICES:
+            settings[f"{service}_address"] = ",".join(f"unix:{p}" for p in self._paths(service))
+        return self._child("gateway", "gateway", gateway_url(self.port), settings)
 
     def services(self) -> list[Child]:
         return [
-            _child(path.name, service, f"unix:{path}", self._settings(service))
+            self._replica(service, name)
             for service in SERVICES
-            for path in self._paths(service)
+            for name in _names(service, self.replicas)
         ]
 
-    def _settings(self, service: str) -> dict[str, str]:
-        peer = _PEERS[service]
-        return {
+    def _replica(self, service: str, name: str) -> Child:
+        address, peer = f"unix:{self.sockets / name}", _PEERS[service]
+        settings = {
+            "listen": address,
             "database_url": self.database_urls[service],
             "service_token": self.service_token,
             # gRPC's way to name several sockets.
-            f"{peer}_address": f"unix:{','.join(map(str, self._paths(peer)))}",
-            **({"operator_key": self.operator_key} if service == "ingest" else {}),
+            f"{peer}_address": f"unix:{','.join(self._paths(peer))}",
         }
+        if service == "ingest":
+            settings["operator_key"] = self.operator_key
+        return self._child(name, service, address, settings)
 
-    def _paths(self, service: str) -> Sequence[Path]:
-        return [self.sockets / f"{service}-{number}" for number in range(self.replicas)]
+    def _child(self, name: str, part: str, address: str, settings: Mapping[str, str]) -> Child:
+        metrics = metrics_addresses(self.replicas).get(name, "")
+        launch = Launch(
+            command(part), {"env": environment(part, metrics_listen=metrics, **settings)}
+        )
+        return Child(name, address, partial(nullcontext, launch))
 
-
-def _child(name: str, part: str, listen: str, settings: Mapping[str, str]) -> Child:
-    launch = Launch(command(part), {"env": environment(listen=listen, **settings)})
-    return Child(name, listen, partial(nullcontext, launch))
+    def _paths(self, service: str) -> list[str]:
+        return [str(self.sockets / name) for name in _names(service, self.replicas)]

@@ -58,7 +58,7 @@ def admin_url(folder: DataFolder, sockets: str) -> str:
 
 
 @contextmanager
-def running(folder: DataFolder, connections: int = 20) -> Iterator[Child]:
+def running(folder: DataFolder, **more_settings: object) -> Iterator[Child]:
     """The server, started but not yet answering. Its address is the folder of its socket."""
     with children.socket_folder() as sockets:
         user = _server_user(folder.cluster)
@@ -66,7 +66,7 @@ def running(folder: DataFolder, connections: int = 20) -> Iterator[Child]:
         if not folder.cluster.exists():
             _create_cluster(folder, sockets, user)
         _hand_over(folder.cluster, user)
-        settings = _SETTINGS | {"unix_socket_directories": sockets, "max_connections": connections}
+        settings = _SETTINGS | {"unix_socket_directories": sockets} | more_settings
         arguments = [f"--{name}={value}" for name, value in settings.items()]
 
         @contextmanager
@@ -101,8 +101,7 @@ def _create_cluster(folder: DataFolder, sockets: Path, user: pwd.struct_passwd |
         "--auth=scram-sha-256",
         # Under the locale C, pg_trgm makes no trigrams of Cyrillic or CJK text.
         "--locale-provider=builtin",
-        "--builtin-locale=C.UTF-8",
-        "--locale=C",
+        "--locale=C.UTF-8",
         "--encoding=UTF8",
         *(f"--set={name}={value}" for name, value in _TUNING.items()),
     ]

@@ -1,31 +1,35 @@
 """Starts a whole stack, waits until it is ready, and keeps it running."""
 
-import http.client
 import os
 import secrets
 import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import httpx
+
 from rankloop.stack import children, postgres
 from rankloop.stack.children import Child
 from rankloop.stack.data_folder import DataFolder, new_operator_key
-from rankloop.stack.databases import Server
+from rankloop.stack.databases import Server, provision
 from rankloop.stack.errors import StackError
-from rankloop.stack.parts import SERVICES, Wiring
-
-HOST = "127.0.0.1"
+from rankloop.stack.parts import HOST, SERVICES, Wiring, gateway_url
 
 
 @dataclass(frozen=True)
 class Ready:
     url: str
     api_key: str
+
+
+def local_client(url: str) -> httpx.Client:
+    """For our own gateway on loopback, whose certificate, if it has one, is for another name."""
+    return httpx.Client(base_url=url, trust_env=False, verify=False)
 
 
 def outside_database() -> str | None:
@@ -38,24 +42,26 @@ def running(folder: DataFolder, port: int, replicas: int = 1) -> Iterator[Ready]
     with ExitStack() as stack:
         stack.enter_context(folder.claimed())
         with _reserved(port) as port:
-            ready = Ready(f"http://{HOST}:{port}", _operator_key(folder))
+            ready = Ready(gateway_url(port), _operator_key(folder))
             embedded: list[Child] = []
             if not (admin_url := outside_database()):
                 connections = _connections(replicas)
-                embedded = [stack.enter_context(postgres.running(folder, connections))]
+                embedded = [
+                    stack.enter_context(postgres.running(folder, max_connections=connections))
+                ]
                 admin_url = postgres.admin_url(folder, embedded[0].address)
         server = Server(admin_url)
         for child in embedded:
             server.wait(child.check)
-        passwords = {service: secrets.token_urlsafe() for service in SERVICES}
-        server.provision(stack.enter_context(server.administered()), passwords)
+        database_urls = {service: server.new_url(service) for service in SERVICES}
+        provision(stack.enter_context(server.administered()), database_urls.values())
         folder.write_credentials(ready.url, ready.api_key)
 
         wiring = Wiring(
-            listen=f"{HOST}:{port}",
+            port=port,
             sockets=stack.enter_context(children.socket_folder()),
             replicas=replicas,
-            database_urls={name: server.url(name, secret) for name, secret in passwords.items()},
+            database_urls=database_urls,
             service_token=os.environ.get("RANKLOOP_SERVICE_TOKEN") or secrets.token_urlsafe(),
             operator_key=ready.api_key,
         )
@@ -65,10 +71,7 @@ def running(folder: DataFolder, port: int, replicas: int = 1) -> Iterator[Ready]
         stack.enter_context(children.started(services))
         everyone = [*embedded, gateway, *services]
         _list(folder, everyone)
-        while not _is_ready(port, services):
-            for child in everyone:
-                child.check()
-            time.sleep(0.05)
+        _wait_until_ready(ready.url, everyone)
         stack.enter_context(_kept_alive(folder, everyone))
         yield ready
 
@@ -96,17 +99,17 @@ def _connections(replicas: int) -> int:
     return 40 + len(SERVICES) * replicas * (int(pool) if pool.isdecimal() else 16)
 
 
-def _is_ready(port: int, services: Sequence[Child]) -> bool:
-    """Whether every replica listens, and the gateway reaches every service."""
-    if not all(Path(child.address.removeprefix("unix:")).exists() for child in services):
-        return False
-    with (
-        closing(http.client.HTTPConnection(HOST, port, timeout=2)) as gateway,
-        suppress(OSError, http.client.HTTPException),
-    ):
-        gateway.request("GET", "/readyz")
-        return gateway.getresponse().status == 200
-    return False
+def _wait_until_ready(url: str, everyone: Sequence[Child]) -> None:
+    """Until every replica listens, and the gateway reaches every service."""
+    sockets = [Path(c.address[len("unix:") :]) for c in everyone if c.address.startswith("unix:")]
+    with local_client(url) as gateway:
+        while True:
+            for child in everyone:
+                child.check()
+            with suppress(httpx.TransportError):
+                if all(map(Path.exists, sockets)) and gateway.get("/readyz").is_success:
+                    return
+            time.sleep(0.05)
 
 
 def _list(folder: DataFolder, some: Sequence[Child]) -> None:
