@@ -24,8 +24,10 @@ def main() -> None:
     db = Database(
         settings.database_url.get_secret_value(),
         settings.database_connections,
-        # A plan that was cached for a small table would scan it all the way through an import.
+        # One import can multiply a table's size, and datasets differ widely, so neither a cached
+        # plan nor the statistics can be trusted. Every statement here has an index to use.
         plan_cache_mode="force_custom_plan",
+        enable_seqscan="off",
     )
     db.migrate(Path(__file__).with_name("migrations"))
     feed = Feed(settings.ingest_address, settings.service_token.get_secret_value())

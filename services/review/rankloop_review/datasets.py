@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, Select, bindparam, select, update
+from sqlalchemy import Connection, bindparam, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop.ingest.v1.feed_pb2 import Position
 from rankloop_common.database import Database
-from rankloop_review.tables import datasets
+from rankloop_review.tables import Query, datasets
 
 _READ = select(datasets).where(datasets.c.uid == bindparam("uid"))
 _LOCK = _READ.with_for_update(key_share=True)
@@ -56,7 +56,7 @@ def count(tx: Connection, dataset: Dataset, **changes: int) -> None:
         tx.execute(update(datasets).where(datasets.c.uid == dataset.uid).values(sums))
 
 
-def _row(connection: Connection, query: Select, access: Access) -> Dataset:
+def _row(connection: Connection, query: Query, access: Access) -> Dataset:
     """Datasets are made in ingest, so a row is added on first use."""
     while not (row := connection.execute(query, {"uid": access.dataset_uid}).first()):
         new = insert(datasets).values(uid=access.dataset_uid, project_uid=access.project_uid)

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from sqlalchemy import (
     BigInteger,
     Column,
     ColumnElement,
     Connection,
-    Row,
-    Select,
     func,
     literal,
     select,
@@ -19,6 +17,7 @@ from sqlalchemy import (
 from rankloop_common.paging import Page
 from rankloop_common.shapes import text
 from rankloop_common.text import fold
+from rankloop_review.tables import Query, Record
 
 SearchText = Annotated[str, text(32_768, blank=True)]
 
@@ -37,14 +36,14 @@ class Listing:
     """The rows of one list of one dataset, before any filter."""
 
     name: str
-    rows: Select
+    rows: Query
     key: Column[int]
-    total: Select
+    total: Query
     """Reads their number from a counter."""
 
     def page(
         self, tx: Connection, page: Page, filters: Sequence[ColumnElement[bool]]
-    ) -> tuple[Sequence[Row[Any]], str | None, int]:
+    ) -> tuple[Sequence[Record], str | None, int]:
         """The page's rows, the next cursor, and how many match. `tx` is a snapshot."""
         below = page.below(self.name)
         if filters:
@@ -63,5 +62,5 @@ class Listing:
         return *page.cut(self.name, rows, lambda row: getattr(row, self.key.name)), total
 
 
-def _newest(query: Select, key: ColumnElement[int], below: int, page: Page) -> Select:
+def _newest(query: Query, key: ColumnElement[int], below: int, page: Page) -> Query:
     return query.where(key < literal(below, BigInteger)).order_by(key.desc()).limit(page.limit + 1)

@@ -1,5 +1,7 @@
 """Review's tables."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -12,6 +14,8 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
+    Row,
+    Select,
     SmallInteger,
     Table,
     Text,
@@ -27,6 +31,9 @@ from rankloop_common.database import new_metadata
 
 metadata = new_metadata()
 Uid = Uuid(as_uuid=False)
+
+Query = Select[*tuple[Any, ...]]
+Record = Row[*tuple[Any, ...]]
 
 
 class Utf8(TypeDecorator[str]):

@@ -1,6 +1,5 @@
 """The handlers of the routes for events, their erasure and a dataset's settings."""
 
-import re
 from dataclasses import dataclass
 
 from google.protobuf.empty_pb2 import Empty
@@ -15,7 +14,6 @@ from rankloop.review.v1.state_pb2 import GetStatesRequest, GetStatesResponse
 from rankloop_common.calls import Call
 from rankloop_common.database import Database
 from rankloop_common.errors import EventNotFound
-from rankloop_common.shapes import EVENT_ID
 from rankloop_review import datasets
 from rankloop_review.events import decisions, messages, rules, store
 from rankloop_review.events.shapes import Cutoff, EventFilters, Selection, StateChange
@@ -82,8 +80,6 @@ class ErasureService:
     follower: Follower
 
     def EraseEvent(self, request: EraseEventRequest, call: Call) -> Empty:
-        if not re.fullmatch(EVENT_ID, request.event_id):
-            raise EventNotFound
         if not self._forget(call, self.feed.erase(call.access.dataset_uid, request.event_id)):
             raise EventNotFound
         return Empty()

@@ -1,9 +1,7 @@
 """The answers about events and their dataset, as messages."""
 
-from typing import Any
-
 from google.protobuf.struct_pb2 import NULL_VALUE
-from sqlalchemy import Row
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop.ingest.v1.event_pb2 import Event
@@ -12,11 +10,12 @@ from rankloop.review.v1.settings_pb2 import Settings
 from rankloop_common.shapes import MAX_EVENTS_PER_BATCH, MAX_RESULTS_PER_EVENT
 from rankloop_review.datasets import Dataset
 from rankloop_review.events.store import Review
+from rankloop_review.tables import Record
 
 _EVENT = "retrieval_event"
 
 
-def summary(row: Row[Any]) -> EventSummary:
+def summary(row: Record) -> EventSummary:
     _, event_id, model, query, state, revision, received_at, result_count = row
     return EventSummary(
         object=_EVENT,
@@ -26,7 +25,7 @@ def summary(row: Row[Any]) -> EventSummary:
         state=state,
         revision=revision,
         # Far quicker than converting a datetime, and the times are whole seconds.
-        received_at={"seconds": int(received_at.timestamp())},
+        received_at=Timestamp(seconds=int(received_at.timestamp())),
         result_count=result_count,
     )
 

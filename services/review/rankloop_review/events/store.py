@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, any_, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, any_, bindparam, case, func, select, update
 
 from rankloop.ingest.v1.feed_pb2 import Position
 from rankloop_common.errors import EventNotFound
@@ -12,7 +12,7 @@ from rankloop_review import datasets, tables
 from rankloop_review.datasets import Dataset
 from rankloop_review.events.shapes import EventFilters
 from rankloop_review.listing import Listing, searchable
-from rankloop_review.tables import IN_HISTORY, IN_INBOX, events, pairs
+from rankloop_review.tables import IN_HISTORY, IN_INBOX, Record, events, pairs
 
 
 class Review(NamedTuple):
@@ -39,7 +39,7 @@ class Review(NamedTuple):
 
 _STILL_THERE = select(pairs.c.id).where(pairs.c.id == any_(events.c.example_ids)).correlate(events)
 _AVAILABLE = case((events.c.example_ids.is_not(None), func.array(_STILL_THERE.scalar_subquery())))
-REVIEWS = select(events.c[Review._fields[:-1]], _AVAILABLE)
+REVIEWS = select(*events.c[Review._fields[:-1]], _AVAILABLE)
 """Its rows have the fields of `Review`."""
 _BY_UID = REVIEWS.where(events.c.uid == bindparam("uid"))
 _BY_EVENT_ID = REVIEWS.where(
@@ -62,14 +62,14 @@ def get(connection: Connection, uid: str) -> Review:
     return _review(connection.execute(_BY_UID, {"uid": uid}).first())
 
 
-def states(connection: Connection, uids: Sequence[str]) -> Sequence[Row[Any]]:
+def states(connection: Connection, uids: Sequence[str]) -> Sequence[Record]:
     query = select(events.c.uid, events.c.state, events.c.revision).where(events.c.uid.in_(uids))
     return connection.execute(query).all()
 
 
 def page(
     tx: Connection, dataset_uid: str, asked: EventFilters
-) -> tuple[Sequence[Row[Any]], str | None, int]:
+) -> tuple[Sequence[Record], str | None, int]:
     filters: list[ColumnElement[bool]] = []
     if asked.model:
         filters.append(events.c.model == asked.model)
@@ -80,7 +80,7 @@ def page(
     if asked.q:
         filters.append(events.c.searchable.contains(searchable(asked.q), autoescape=True))
     in_view, counter = _VIEWS[asked.view]
-    rows = select(events.c.sequence, events.c[_SUMMARY])
+    rows = select(events.c.sequence, *events.c[_SUMMARY])
     listing = Listing(
         f"events {dataset_uid}",
         rows.where(events.c.dataset_uid == dataset_uid, in_view),
@@ -105,7 +105,7 @@ def decide(
     return Review._make((*row, row.example_ids))
 
 
-def _review(row: Row[Any] | None) -> Review:
+def _review(row: Record | None) -> Review:
     if row is None:
         raise EventNotFound
     return Review._make(row)

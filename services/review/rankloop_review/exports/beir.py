@@ -1,20 +1,22 @@
 """Writes training pairs as a zip in BEIR's layout: a corpus, queries, and judgements by split.
 
-Ids are hashes of the texts, and a query's id decides its split. So both stay the same from one
-export to the next, and a model is never tested on a query that an earlier export trained it on.
+Ids are hashes of the texts, and a query's id decides its split. So both hold from one export to
+the next, as the dataset grows.
 """
 
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
+from itertools import chain, groupby
+from operator import itemgetter
 from shutil import copyfileobj
-from typing import IO, Any
+from tempfile import TemporaryFile
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from sqlalchemy import ColumnElement, Connection, Row, func, literal, select, union_all
+from sqlalchemy import ColumnElement, Connection, func, literal, select, union_all
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from rankloop_review.exports.spool import Spool, json_lines
-from rankloop_review.tables import pairs
+from rankloop_review.tables import Record, pairs
 
 # Ids are hexadecimal, so a fifth of them are below this one.
 _TEST_BELOW = "3333"
@@ -40,36 +42,32 @@ def write_beir(tx: Connection, chosen: ColumnElement[bool], spool: Spool) -> Non
         with _member(archive, "corpus.jsonl") as file:
             for rows in spool.read(tx, corpus):
                 file.write(json_lines({"_id": id, "title": "", "text": text} for id, text in rows))
+        last_query = ""
         with _member(archive, "queries.jsonl") as file:
             for rows in spool.read(tx, queries):
+                last_query = max(last_query, *(id for id, _ in rows))
                 file.write(json_lines({"_id": id, "text": text} for id, text in rows))
         batches = spool.read(tx, judgements.order_by(labels.c.query_id, labels.c.id), 5000)
-        spool.records = _write_judgements(archive, batches)
+        spool.records = _write_judgements(archive, chain.from_iterable(batches), last_query)
 
 
-def _write_judgements(archive: ZipFile, batches: Iterator[Sequence[Row[Any]]]) -> int:
-    """`batches` are in the order of the queries' ids. Gives the number of judgements."""
+def _write_judgements(archive: ZipFile, judgements: Iterable[Record], last_query: str) -> int:
+    """`judgements` are in the order of the queries' ids. Gives their number."""
     count = 0
     # A zip is written one member at a time.
-    with (
-        tempfile.TemporaryFile() as train,
-        tempfile.TemporaryFile() as test,
-        tempfile.TemporaryFile() as trec,
-    ):
+    with TemporaryFile() as train, TemporaryFile() as test, TemporaryFile() as trec:
         for file in (train, test):
             file.write(b"query-id\tcorpus-id\tscore\n")
-        for rows in batches:
-            count += len(rows)
-            for query, text, score in rows:
-                is_test = query < _TEST_BELOW
+        for query, rows in groupby(judgements, itemgetter(0)):
+            # BEIR can't load an empty split, so the first query tests and the last trains.
+            is_test = count == 0 or (query < _TEST_BELOW and query != last_query)
+            for _, text, score in rows:
+                count += 1
                 (test if is_test else train).write(f"{query}\t{text}\t{score}\n".encode())
                 if is_test:
                     trec.write(f"{query} 0 {text} {score}\n".encode())
-        for name, file in (
-            ("qrels/train.tsv", train),
-            ("qrels/test.tsv", test),
-            ("test.qrels", trec),
-        ):
+        members = {"qrels/train.tsv": train, "qrels/test.tsv": test, "test.qrels": trec}
+        for name, file in members.items():
             file.seek(0)
             with _member(archive, name) as member:
                 copyfileobj(file, member)

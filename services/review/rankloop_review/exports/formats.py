@@ -4,12 +4,12 @@ from collections.abc import Callable
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from rankloop_common.tabular import guard_formula
 from rankloop_review.exports.beir import write_beir
 from rankloop_review.exports.spool import JSON_LINES, Spool
-from rankloop_review.tables import pairs
+from rankloop_review.tables import Query, pairs
 
 
 class Format(NamedTuple):
@@ -19,7 +19,7 @@ class Format(NamedTuple):
     """Writes the pairs that meet the condition."""
 
 
-def _texts(chosen: ColumnElement[bool]) -> Select:
+def _texts(chosen: ColumnElement[bool]) -> Query:
     return select(pairs.c.anchor, pairs.c.positive, pairs.c.negative).where(chosen)
 
 

@@ -5,14 +5,15 @@ So no transaction waits for a client's download, and the headers can say what is
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, Self
+from typing import IO, Self
 
 import msgspec
 from google.api.httpbody_pb2 import HttpBody
-from sqlalchemy import Connection, Row, Select
+from sqlalchemy import Connection
 
 from rankloop_common.calls import Call
 from rankloop_common.errors import Cancelled
+from rankloop_review.tables import Query, Record
 
 JSON_LINES = "application/x-ndjson"
 _MESSAGE_BYTES = 512 << 10
@@ -42,7 +43,7 @@ class Spool:
     def __exit__(self, *_: object) -> None:
         self.file.close()
 
-    def read(self, tx: Connection, query: Select, size: int = 500) -> Iterator[Sequence[Row[Any]]]:
+    def read(self, tx: Connection, query: Query, size: int = 500) -> Iterator[Sequence[Record]]:
         """The query's rows in batches, for as long as the caller waits."""
         with tx.execute(query, execution_options={"yield_per": size}) as result:
             for rows in result.partitions(size):

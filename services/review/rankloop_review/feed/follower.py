@@ -2,17 +2,22 @@
 
 import contextlib
 import threading
+from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 from google.protobuf.timestamp_pb2 import Timestamp
+from prometheus_client import Gauge
 
 from rankloop.ingest.v1.access_pb2 import Access
+from rankloop.ingest.v1.feed_pb2 import ListHeadsResponse
 from rankloop_common.database import Database
 from rankloop_common.errors import DatasetNotFound
 from rankloop_review import datasets
 from rankloop_review.datasets import Dataset
 from rankloop_review.feed import store
 from rankloop_review.feed.peer import Feed
+
+_LAG = Gauge("rankloop_review_lag_changes", "Changes that the follower has yet to read.")
 
 
 class Follower:
@@ -39,16 +44,24 @@ class Follower:
         page = self._feed.heads(self._followed_until, "")
         as_of = page.as_of
         while True:
-            for head in page.heads:
-                access = Access(
-                    dataset_uid=head.dataset_uid, project_uid=head.project_uid, head=head.position
-                )
-                with contextlib.suppress(DatasetNotFound):
-                    self.catch_up(access)
+            self._follow(page.heads)
             if not page.more:
                 break
             page = self._feed.heads(self._followed_until, page.heads[-1].dataset_uid)
         self._followed_until = as_of
+
+    def _follow(self, heads: Sequence[ListHeadsResponse.Head]) -> None:
+        with self._db.autocommit() as connection:
+            reached = store.sequences(connection, [head.dataset_uid for head in heads])
+        lags = [max(0, head.position.sequence - reached.get(head.dataset_uid, 0)) for head in heads]
+        _LAG.set(sum(lags))
+        for head, lag in zip(heads, lags, strict=True):
+            access = Access(
+                dataset_uid=head.dataset_uid, project_uid=head.project_uid, head=head.position
+            )
+            with contextlib.suppress(DatasetNotFound):
+                self.catch_up(access)
+            _LAG.dec(lag)
 
     def _read_a_page(self, access: Access) -> bool:
         """Applies the next changes. Tells whether the caller's head has been reached."""

@@ -29,6 +29,12 @@ SELECT count(*), coalesce(sum(text_bytes), 0) FROM added
 """
 
 
+def sequences(connection: Connection, dataset_uids: Sequence[str]) -> dict[str, int]:
+    """How far each of these datasets has been followed."""
+    uid, sequence = tables.datasets.c["uid", "head_sequence"]
+    return dict(connection.execute(select(uid, sequence).where(uid.in_(dataset_uids))).all())
+
+
 def start_again(tx: Connection, dataset: Dataset) -> None:
     _move_head(tx, dataset, Position(), 0, rereading=True)
 

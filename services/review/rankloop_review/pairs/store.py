@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from rankloop.review.v1.pair_pb2 import Pair, PairList
 from rankloop_review.errors import PairNotFound
 from rankloop_review.listing import Listing, searchable
 from rankloop_review.pairs.rules import Draft, Key, Known, Stored
 from rankloop_review.pairs.shapes import PairFilters
-from rankloop_review.tables import datasets, pairs, sources
+from rankloop_review.tables import Query, Record, datasets, pairs, sources
 
 _SHOWN = ("id", "anchor", "positive", "negative", "tags", "origin", "revision", "created_at")
 
@@ -156,11 +155,11 @@ def _texts(draft: Draft) -> tuple[str, str, str]:
     return draft.anchor, draft.positive, draft.negative or ""
 
 
-def _rows(dataset_uid: str) -> Select:
-    return select(pairs.c[_SHOWN]).where(pairs.c.dataset_uid == dataset_uid)
+def _rows(dataset_uid: str) -> Query:
+    return select(*pairs.c[_SHOWN]).where(pairs.c.dataset_uid == dataset_uid)
 
 
-def _messages(tx: Connection, rows: Sequence[Row[Any]]) -> list[Pair]:
+def _messages(tx: Connection, rows: Sequence[Record]) -> list[Pair]:
     query = select(sources).where(sources.c.pair_id.in_([row.id for row in rows]))
     found = defaultdict(list)
     for pair_id, _, event_id, positive_rank, negative_rank in tx.execute(query.order_by("id")):

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from uuid import UUID
 
-from sqlalchemy import BigInteger, Connection, Select, delete, func, literal, select
+from sqlalchemy import BigInteger, Connection, delete, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
 from rankloop.review.v1.pair_pb2 import TagList
 from rankloop_review.datasets import Dataset
 from rankloop_review.errors import TagLimitReached
 from rankloop_review.pairs.rules import MAX_TAGS_PER_PROJECT
-from rankloop_review.tables import datasets, tags
+from rankloop_review.tables import Query, datasets, tags
 
 _NEW = insert(tags)
 _COUNT = _NEW.on_conflict_do_update(
@@ -47,6 +47,6 @@ def _lock_project(tx: Connection, project_uid: str) -> None:
     tx.execute(select(func.pg_advisory_xact_lock(literal(number, BigInteger))))
 
 
-def _in_use(project_uid: str) -> Select:
+def _in_use(project_uid: str) -> Query:
     totals = select(tags.c.name, func.sum(tags.c.pair_count)).join(datasets).group_by(tags.c.name)
     return totals.where(datasets.c.project_uid == project_uid)
