@@ -1,5 +1,8 @@
 """Dense search on thousands of vectors: exactness, recall with an index, and ties."""
 
+import gc
+import sys
+
 import numpy as np
 import pytest
 
@@ -118,3 +121,13 @@ def test_an_index_follows_writes_and_compaction():
         hits = search(index, query, 1, cosine=True, exact=False)
         assert (hits.ids, hits.approximate) == ([best], True)
     assert not index.needs_training("v")
+
+
+def test_searching_keeps_the_interpreters_reference_counts_whole():
+    vectors = np.float32(topics(np.random.default_rng(6), 10))
+    index = load(vectors)
+    gc.collect()
+    before = sys.getrefcount(None)
+    for _ in range(300):
+        search(index, vectors[0])
+    assert sys.getrefcount(None) > before - 300

@@ -159,9 +159,8 @@ class Scan:
 
 def products_with(query: Array, vectors: Array) -> Array:
     """The dot products of one row with many. Unlike BLAS's, they don't depend on a row's place."""
-    products = np.empty((1, len(vectors)))
-    simsimd.cdist(query, vectors, "dot", out=products)
-    return products.reshape(-1)
+    # Never pass `out`: simsimd then drops a reference to None, which in time aborts Python 3.11.
+    return np.asarray(simsimd.cdist(query, vectors, "dot")).reshape(-1)
 
 
 def _lengths(vectors: Array) -> Array:

@@ -74,6 +74,12 @@ class Entries:
         end = rows.searchsorted(np.int32(size))
         return rows[:end], self._values.values[:end]
 
+    def renumbered(self, new_rows: Rows) -> "Entries":
+        rows, values = self.below(len(new_rows))
+        rows, copy = new_rows[rows], Entries(values.dtype)
+        copy.extend(rows[rows >= 0], values[rows >= 0])
+        return copy
+
     def mark(self, mask: Mask, test: Callable[[Array], Mask]) -> None:
         """Sets the mask for each row with a value that passes, apart from its last place."""
         rows, values = self.below(len(mask) - 1)
@@ -113,6 +119,15 @@ class Values(Column):
         self.present.extend(
             [bool(own or reach(data, self.path)) for own, data in zip(found, batch, strict=True)]
         )
+
+    def renumbered(self, new_rows: Rows) -> Self:
+        copy = type(self)(self.path, self.language)
+        copy.numbers, copy.booleans, copy.strings = (
+            entries.renumbered(new_rows) for entries in (self.numbers, self.booleans, self.strings)
+        )
+        copy.present = Growing(self.present.values[new_rows[: self.size] >= 0])
+        copy.size = len(copy.present.values)
+        return copy
 
     def mark_equal(self, mask: Mask, condition: OneOf) -> None:
         for entries, wanted in (

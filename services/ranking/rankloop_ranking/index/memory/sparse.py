@@ -53,7 +53,5 @@ class SparseField:
     def renumbered(self, new_rows: Rows) -> "SparseField":
         copy = SparseField()
         copy._postings = self._postings.renumbered(new_rows)
-        rows, norms = self._norms.below(len(new_rows))
-        kept = new_rows[rows] >= 0
-        copy._norms.extend(new_rows[rows[kept]], norms[kept])
+        copy._norms = self._norms.renumbered(new_rows)
         return copy
