@@ -8,6 +8,7 @@ from typing import Any
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
+from msgspec import Raw
 
 from rankloop_common.database import Database
 from rankloop_review.events import messages
@@ -54,8 +55,10 @@ def _plain(message: Message) -> dict[str, Any]:
     }
 
 
-def _number(value: float) -> float:
-    return int(value) if value.is_integer() and abs(value) < 1e15 else value
+def _number(value: float) -> Raw:
+    """With 15 digits if they are enough, as the gateway prints it."""
+    short = b"%.15g" % value
+    return Raw(short if float(short) == value else b"%.17g" % value)
 
 
 _WELL_KNOWN: dict[str, Callable[[Any], object]] = {
