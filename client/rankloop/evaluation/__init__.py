@@ -1,0 +1,1 @@
+"""Measuring a search against judgments, and learning its blend from them."""
