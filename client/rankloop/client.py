@@ -12,8 +12,6 @@ from rankloop.hybrid import BLEND_RANKER
 from rankloop.pairs import Pairs
 from rankloop.reporter import MAX_QUEUE_BYTES, Reporter
 from rankloop.scope import Scope
-from rankloop.shown import MAX_RESULTS, Shown
-from rankloop_common.base_models import ENGLISH_EMBEDDER
 
 _MAX_COLLECTIONS = 1000
 
@@ -79,12 +77,7 @@ class Client:
     ) -> str | None:
         """As `report`, for results of `search`: with their ids, scores and titles."""
         layout = self.collection(collection).layout()
-        shown = [
-            Shown(layout.text(hit.data), hit.id, hit.score, layout.title(hit.data))
-            for hit in hits[:MAX_RESULTS]
-        ]
-        # An event must name a model, even that of a collection which embeds nothing.
-        model = layout.model or ENGLISH_EMBEDDER
+        shown, model = hits.as_shown(layout), layout.reported_model
         return self.report(query, shown, model=model, event_id=event_id, search_target=collection)
 
     def close(self, timeout: float | None = None) -> None:

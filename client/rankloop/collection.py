@@ -9,6 +9,7 @@ from rankloop.errors import BadInput, NotFound
 from rankloop.hybrid import BLEND_RANKER, CANDIDATES, Layout, hybrid_request
 from rankloop.ids import PARENT_ID, own_id
 from rankloop.scope import Scope
+from rankloop.shown import MAX_RESULTS, Shown
 
 MAX_TOP_K = 1000
 
@@ -33,6 +34,13 @@ class Hits(list[Hit]):
         self.warnings = list(warnings)
         self.event_id: str | None = None
         """The event that these results were queued as, if they were reported."""
+
+    def as_shown(self, layout: Layout) -> list[Shown]:
+        """As many as an event takes."""
+        return [
+            Shown(layout.text(hit.data), hit.id, hit.score, layout.title(hit.data))
+            for hit in self[:MAX_RESULTS]
+        ]
 
 
 class Collection:

@@ -1,6 +1,5 @@
 """Delivers events in batches: retries them, waits out limits, and sets refused ones apart."""
 
-import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,14 +10,13 @@ from rankloop import errors
 from rankloop.admin import Datasets
 from rankloop.answers import Receipt
 from rankloop.events import Events
+from rankloop.retrying import retry_seconds
 from rankloop.scope import Scope
 
 T = TypeVar("T")
 
 MAX_BATCH_EVENTS = 50
 MAX_BATCH_BYTES = 1_048_576 - len('{"events":[]}') - MAX_BATCH_EVENTS
-FIRST_RETRY_SECONDS = 0.1
-LONGEST_RETRY_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -45,13 +43,6 @@ def batches(
         used += needed
     if batch:
         yield batch
-
-
-def retry_seconds(error: errors.ApiError, failures: int) -> float:
-    """What the server asked for, or else a growing pause, spread so that clients don't return
-    together."""
-    pause = min(FIRST_RETRY_SECONDS * 2.0 ** min(failures, 10), LONGEST_RETRY_SECONDS)
-    return max(error.retry_after or 0, pause * random.uniform(0.5, 1))
 
 
 class Delivery:

@@ -1,7 +1,7 @@
 """The exceptions of the client: one for each error of the API, under one for each kind."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 
 class RankloopError(Exception):
@@ -27,7 +27,7 @@ class ApiError(RankloopError):
     error's extra fields, and `retry_after` the seconds that the server asked to wait.
     """
 
-    codes: ClassVar[tuple[str, ...]] = ()
+    code = ""
 
     def __init__(
         self,
@@ -38,13 +38,13 @@ class ApiError(RankloopError):
         retry_after: float | None = None,
     ) -> None:
         super().__init__(message)
-        self.code = code or next(iter(self.codes), f"http_{status}")
+        self.code = code or self.code or f"http_{status}"
         self.status = status
         self.fields = dict(fields or {})
         self.retry_after = retry_after
 
     def __init_subclass__(cls) -> None:
-        _BY_CODE.update(dict.fromkeys(vars(cls).get("codes", ()), cls))
+        _BY_CODE.setdefault(cls.code, cls)
 
 
 _BY_CODE: dict[str, type[ApiError]] = {}
@@ -53,149 +53,149 @@ _BY_CODE: dict[str, type[ApiError]] = {}
 class InvalidRequest(ApiError):
     """The request breaks a rule."""
 
-    codes = ("invalid_argument",)
+    code = "invalid_argument"
 
 
 class Malformed(InvalidRequest):
     """Fields have the wrong shape. `fields["problems"]` has each one's `type`, `loc` and `msg`."""
 
-    codes = ("invalid_request",)
+    code = "invalid_request"
 
 
 class InvalidEvent(InvalidRequest):
-    codes = ("invalid_retrieval_event",)
+    code = "invalid_retrieval_event"
 
 
 class InvalidCursor(InvalidRequest):
-    codes = ("invalid_cursor",)
+    code = "invalid_cursor"
 
 
 class PayloadTooLarge(InvalidRequest):
-    codes = ("retrieval_payload_too_large",)
+    code = "retrieval_payload_too_large"
 
 
 class UnsupportedMediaType(InvalidRequest):
-    codes = ("unsupported_retrieval_media_type",)
+    code = "unsupported_retrieval_media_type"
 
 
 class Unauthenticated(ApiError):
-    codes = ("unauthenticated",)
+    code = "unauthenticated"
 
 
 class Forbidden(ApiError):
-    codes = ("forbidden", "permission_denied")
+    code = "forbidden"
 
 
 class NotFound(ApiError):
-    codes = ("not_found",)
+    code = "not_found"
 
 
 class ProjectNotFound(NotFound):
-    codes = ("project_not_found",)
+    code = "project_not_found"
 
 
 class DatasetNotFound(NotFound):
-    codes = ("retrieval_dataset_not_found",)
+    code = "retrieval_dataset_not_found"
 
 
 class EventNotFound(NotFound):
-    codes = ("retrieval_event_not_found",)
+    code = "retrieval_event_not_found"
 
 
 class ModelNotFound(NotFound):
-    codes = ("retrieval_model_not_found",)
+    code = "retrieval_model_not_found"
 
 
 class PairNotFound(NotFound):
-    codes = ("training_pair_not_found",)
+    code = "training_pair_not_found"
 
 
 class FailedPrecondition(ApiError):
     """A search call that the present state doesn't allow, such as reranking when it is off."""
 
-    codes = ("failed_precondition",)
+    code = "failed_precondition"
 
 
 class Conflict(ApiError):
     """The request conflicts with what is stored."""
 
-    codes = ("conflict", "aborted")
+    code = "conflict"
 
 
 class AlreadyExists(Conflict):
-    codes = ("already_exists",)
+    code = "already_exists"
 
 
 class FeedbackUnavailable(Conflict):
-    codes = ("retrieval_feedback_unavailable",)
+    code = "retrieval_feedback_unavailable"
 
 
 class IdempotencyConflict(Conflict):
-    codes = ("idempotency_conflict",)
+    code = "idempotency_conflict"
 
 
 class NotPromotable(Conflict):
-    codes = ("retrieval_event_not_promotable",)
+    code = "retrieval_event_not_promotable"
 
 
 class ExampleConflict(Conflict):
-    codes = ("embedding_example_conflict",)
+    code = "embedding_example_conflict"
 
 
 class CapacityExceeded(Conflict):
-    codes = ("embedding_dataset_capacity_exceeded",)
+    code = "embedding_dataset_capacity_exceeded"
 
 
 class TagLimitReached(Conflict):
-    codes = ("tag_limit_reached",)
+    code = "tag_limit_reached"
 
 
 class RevisionConflict(Conflict):
     """`fields` has `expected_revision` and `actual_revision`."""
 
-    codes = ("revision_conflict",)
+    code = "revision_conflict"
 
 
 class LabelConflict(Conflict):
     """The negative is a known positive. `fields` has its `rank`, unless it was written."""
 
-    codes = ("retrieval_feedback_label_conflict",)
+    code = "retrieval_feedback_label_conflict"
 
 
 class PositiveConflict(Conflict):
     """A positive is a known negative. `fields` has its `rank`, unless it was written."""
 
-    codes = ("retrieval_feedback_positive_conflict",)
+    code = "retrieval_feedback_positive_conflict"
 
 
 class TooManyRequests(ApiError):
     """The server is busy, or a limit is reached."""
 
-    codes = ("resource_exhausted",)
+    code = "resource_exhausted"
 
 
 class RateLimited(TooManyRequests):
     """`fields["limit"]` requests or events have been sent in this minute."""
 
-    codes = ("retrieval_ingest_rate_limited",)
+    code = "retrieval_ingest_rate_limited"
 
 
 class QuotaExceeded(TooManyRequests):
     """The dataset is full, until events are erased or `fields["limit"]` is raised."""
 
-    codes = ("retrieval_dataset_quota_exceeded",)
+    code = "retrieval_dataset_quota_exceeded"
 
 
 class Unavailable(ApiError):
     """The server failed, or took too long. It is safe to retry."""
 
-    codes = ("service_unavailable", "unavailable", "deadline_exceeded")
+    code = "service_unavailable"
 
 
 class Unreachable(Unavailable):
     """No answer came."""
 
-    codes = ("unreachable",)
+    code = "unreachable"
 
 
 _BY_STATUS: dict[int, type[ApiError]] = {

@@ -8,6 +8,7 @@ from typing import Any
 from rankloop.connection import given
 from rankloop.errors import BadInput
 from rankloop.ids import ORIGINAL_ID, PARENT_ID
+from rankloop_common.base_models import ENGLISH_EMBEDDER
 
 BLEND_RANKER = "semantic-ranker-blend@latest"
 PLAIN_RANKER = "semantic-ranker-fast@latest"
@@ -49,6 +50,11 @@ class Layout:
             model=served or config.get("modelId"),
             has_passages=PARENT_ID in strings,
         )
+
+    @property
+    def reported_model(self) -> str:
+        """An event must name a model, even that of a collection which embeds nothing."""
+        return self.model or ENGLISH_EMBEDDER
 
     @property
     def title_field(self) -> str | None:

@@ -1,10 +1,9 @@
 """Tables, JSON, notices and progress bars. Whatever users' text holds, it is printed as text."""
 
-import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import msgspec
 from rich import box
@@ -13,17 +12,17 @@ from rich.progress import Progress, TaskID
 from rich.table import Table
 from rich.text import Text
 
+from rankloop.printable import json_text, one_line
+
+if TYPE_CHECKING:
+    from rankloop.collection import Hit
+    from rankloop.hybrid import Layout
+
 Tell = Callable[[str, int, int | None], None]
 """Is told a stage of long work, how much of it is done, and of how much if that is known."""
 
 _PIPE_WIDTH = 10_000
-# What a terminal would obey, or what would turn the rest of its line around.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def one_line(value: object) -> str:
-    """`value` on one line, with its control characters spelled out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], " ".join(str(value).split()))
+_SHOWN_CHARACTERS = 140
 
 
 def notice(message: str) -> None:
@@ -32,12 +31,7 @@ def notice(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    text = json.dumps(msgspec.to_builtins(value), indent=2, ensure_ascii=False)
-    print(
-        _CONTROLS.sub(
-            lambda found: found[0] if found[0] < " " else json.dumps(found[0])[1:-1], text
-        )
-    )
+    print(json_text(msgspec.to_builtins(value)))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -50,6 +44,35 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in cells:
         table.add_row(*map(_cell, row))
     Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+
+
+def print_record(record: object, as_json: bool) -> None:
+    """One mapping or struct, a field a line."""
+    if as_json:
+        return print_json(record)
+    fields = msgspec.to_builtins(record)
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        text = ", ".join(value) if isinstance(value, list | tuple) else _cell(value).plain
+        print(f"{name:{width}}  {one_line(text)}".rstrip())
+    return None
+
+
+def print_records(records: Iterable[object], columns: Sequence[str], as_json: bool) -> None:
+    plain = msgspec.to_builtins(list(records))
+    if as_json:
+        print_json(plain)
+    else:
+        print_table(columns, ([record.get(name) for name in columns] for record in plain))
+
+
+def print_hits(hits: Sequence["Hit"], layout: "Layout") -> None:
+    if not hits:
+        return print("Nothing was found.")
+    texts = (" ".join(layout.text(hit.data).replace("\n", " · ", 1).split()) for hit in hits)
+    shortened = (text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS) for text in texts)
+    rows = zip(range(1, len(hits) + 1), hits, shortened, strict=True)
+    return print_table(("#", "score", "id", "text"), ((n, h.score, h.id, t) for n, h, t in rows))
 
 
 @contextmanager

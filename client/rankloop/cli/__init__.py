@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import typer
 
-from rankloop.cli import stack
+from rankloop.cli import admin, evaluate, feedback, search, stack
+from rankloop.printable import one_line
 
 app = typer.Typer(
     name="rankloop",
@@ -17,7 +18,16 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(stack.up)
+app.command()(search.index)
+app.command()(search.search)
+app.add_typer(feedback.imports, name="import")
+app.command()(feedback.export)
+app.command()(admin.limits)
+app.add_typer(admin.keys, name="keys")
+app.add_typer(admin.models, name="models")
 app.command()(stack.serve)
+app.command()(evaluate.evaluate)
+app.command()(evaluate.tune)
 app.command()(stack.backup)
 app.command()(stack.restore)
 app.command()(stack.recover_key)
@@ -32,11 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status = command.main(arguments or ["--help"], "rankloop", standalone_mode=False)
     except typer.TyperException as error:
         return _fail(error.format_message(), error.exit_code)
+    except OSError as error:
+        named = error.filename is not None
+        return _fail(f"{error.filename}: {error.strerror}." if named else str(error), 1)
     except Exception as error:
         return _fail(str(error) or type(error).__name__, 1)
     return status if isinstance(status, int) else 0
 
 
 def _fail(cause: str, status: int) -> int:
-    print("rankloop:", *cause.split(), file=sys.stderr)
+    print(f"rankloop: {one_line(cause)}", file=sys.stderr)
     return status
