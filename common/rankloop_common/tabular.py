@@ -196,10 +196,16 @@ def _layout(sample: list[str], delimiter: str, required: Collection[str]) -> _La
     # The last of equally common widths wins, since titles stand at the top.
     width = mode(_extent(cells) for _, cells in reversed(rows)) if rows else 0
     for at, (line, cells) in enumerate(rows):
-        if wanted <= set(map(_key, cells)) if wanted else _extent(cells) >= width:
+        if wanted <= set(map(_key, cells)) if wanted else _spans(cells, width):
             alike = sum(len(other) == len(cells) for _, other in rows[at:])
             return _Layout(delimiter, line, cells, alike / (len(rows) - at))
     return None
+
+
+def _spans(cells: list[str], width: int) -> bool:
+    """Whether a row could name the columns. The first may have no name, as an index has none."""
+    extent = _extent(cells)
+    return extent >= width and 2 * sum(map(bool, cells[1:extent])) >= extent - 1
 
 
 def _key(name: str) -> str:

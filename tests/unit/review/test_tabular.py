@@ -43,6 +43,10 @@ def test_one_column_is_not_split_at_what_its_texts_hold():
     assert [row.fields for row in rows] == [{"text": text} for text in ("a; b", "c; d", "e")]
 
 
+def test_captions_above_groups_of_columns_are_not_the_header():
+    assert read("Texts,,,Numbers\na,b,c,d\n1,2,3,4\n")[0].fields.keys() == {*"abcd"}
+
+
 def test_a_row_has_the_line_on_which_it_starts():
     assert [row.line for row in read('Title\n\na,b\n1,"two\nlines"\n\n3,4\n')] == [4, 7]
 
