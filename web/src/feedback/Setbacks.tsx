@@ -1,0 +1,51 @@
+// Why a decision was refused, and what stands in its way.
+
+import { t } from "../language";
+import { ObstacleLink } from "../pairs/conflicts";
+import { Icon } from "../widgets/Icon";
+import { Notice } from "../widgets/States";
+import type { Desk } from "./desk";
+import { type Setback, type Sheet, WAS_DECIDED_ELSEWHERE } from "./sheet";
+
+function explain(sheet: Sheet, { refusal }: Setback): string {
+  if (refusal.rank) return `${t("Result {rank}", { rank: refusal.rank })}. ${refusal.message}`;
+  if (!WAS_DECIDED_ELSEWHERE.includes(refusal.code)) return refusal.message;
+  const state = sheet.event.data.value?.state;
+  if (state === "promoted") return t("This search was already promoted elsewhere.");
+  if (state === "skipped") return t("This search was already skipped elsewhere.");
+  return t("This search was skipped and brought back elsewhere. Decide again.");
+}
+
+export function SetbackNotice({ desk, sheet }: { desk: Desk; sheet: Sheet }) {
+  const setback = sheet.setback.value;
+  if (!setback) return null;
+  return (
+    <Notice tone="error">
+      <span>
+        <strong>{t("Not saved")}.</strong> {explain(sheet, setback)}{" "}
+        <ObstacleLink obstacle={setback.obstacle} />{" "}
+        {desk.current.value !== sheet && (
+          <a href={desk.address(sheet.id)}>
+            {t("Go back to")} <bdi>{sheet.event.data.value?.query.slice(0, 80)}</bdi>
+          </a>
+        )}
+      </span>
+      <button type="button" class="quiet" onClick={() => desk.dismiss(sheet)}>
+        <Icon name="close" label={t("Dismiss")} />
+      </button>
+    </Notice>
+  );
+}
+
+/** The refusals of searches that are not on screen. */
+export function Setbacks({ desk }: { desk: Desk }) {
+  return (
+    <div class="setbacks">
+      {desk.refused.value
+        .filter((sheet) => sheet !== desk.current.value)
+        .map((sheet) => (
+          <SetbackNotice key={sheet.id} desk={desk} sheet={sheet} />
+        ))}
+    </div>
+  );
+}
