@@ -8,6 +8,7 @@ from rankloop_common.database import Database
 from rankloop_common.ingest_peer import IngestPeer
 from rankloop_common.logs import log_as_json
 from rankloop_common.serving import Chore, serve
+from rankloop_ranking import metrics
 from rankloop_ranking.access import AccessCache
 from rankloop_ranking.api import SERVICES
 from rankloop_ranking.backend import Backend
@@ -19,13 +20,22 @@ from rankloop_ranking.settings import RankingSettings
 def main() -> None:
     log_as_json("ranking")
     settings = RankingSettings.load()
-    db = Database(settings.database_url.get_secret_value(), settings.database_connections)
+    db = Database(
+        settings.database_url.get_secret_value(),
+        settings.database_connections,
+        # Statistics know nothing of a new collection, however large. Every statement here has an
+        # index that gives its rows in order.
+        enable_seqscan="off",
+        enable_bitmapscan="off",
+    )
     db.migrate(Path(__file__).with_name("migrations"))
     ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
     access = AccessCache(ingest)
     with closing(Catalog(ModelSettings())) as catalog:
         catalog.warm()
         backend = Backend(settings, db, ingest, catalog)
+        metrics.MODEL_QUEUE.set_function(lambda: catalog.queue_depth)
+        metrics.INDEX_BYTES.set_function(lambda: backend.replica.nbytes)
         chores = [
             Chore(1, access.review),
             Chore(10, partial(purge_deleted_projects, db, ingest)),

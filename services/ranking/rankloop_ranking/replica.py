@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, text
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import IntegrityError
 
@@ -56,6 +56,10 @@ class _Resident:
     too_large_at: Position | None = None
     used: float = 0.0
 
+    @property
+    def nbytes(self) -> int:
+        return index.nbytes if (index := self.index) else 0
+
     def unload(self) -> None:
         self.index = self.state = None
 
@@ -96,6 +100,11 @@ class Replica:
             if (index := resident.index) and index.needs_training(name):
                 self._untrained.add((entry.uid, name))
         return state.snapshot
+
+    @property
+    def nbytes(self) -> int:
+        with self._lock:
+            return sum(resident.nbytes for resident in self._residents.values())
 
     def tidy(self) -> None:
         """Lets go of deleted collections, and of what searches have grown past the budget."""
@@ -170,6 +179,8 @@ class Replica:
     ) -> _State:
         """Reads these objects again, or all. It outlasts its caller, for the next one's sake."""
         try:
+            # Indexing a page takes time, and this transaction holds no lock that a write needs.
+            tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '120s'"))
             position, revision = changes.head(tx, entry.uid, entry.id)
             if revision != entry.revision:  # The objects may hold fields that `entry` lacks.
                 entry = read_entry(tx, entry.uid, entry.id, revision)
@@ -193,10 +204,7 @@ class Replica:
     def _make_room(self, growing: _Resident | None) -> None:
         """Drops the collections that were searched longest ago. Their searches run to the end."""
         with self._lock:
-            sizes = {
-                uid: index.nbytes if (index := resident.index) else 0
-                for uid, resident in self._residents.items()
-            }
+            sizes = {uid: resident.nbytes for uid, resident in self._residents.items()}
             excess = sum(sizes.values()) - self._budget
             for uid, resident in sorted(self._residents.items(), key=lambda each: each[1].used):
                 if excess <= 0 and len(self._residents) <= MAX_RESIDENTS:

@@ -27,7 +27,7 @@ from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 from rankloop.api.v1 import options_pb2 as rankloop_dot_api_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&rankloop/ranking/v1/served_model.proto\x12\x13rankloop.ranking.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1drankloop/api/v1/options.proto\"J\n\x16GetServedModelsRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\"{\n\x0bServedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x17\n\ndimensions\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x17\n\nmax_tokens\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\r\n\x0b_dimensionsB\r\n\x0b_max_tokens\"\xab\x01\n\x0cServedModels\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x32\n\x08\x65mbedder\x18\x03 \x01(\x0b\x32 .rankloop.ranking.v1.ServedModel\x12\x32\n\x08reranker\x18\x04 \x01(\x0b\x32 .rankloop.ranking.v1.ServedModel\x12\x11\n\tlanguages\x18\x05 \x03(\t\"\x91\x01\n\x11SplitTextsRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\x12\x10\n\x08language\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBody\"\x1d\n\tSplitText\x12\x10\n\x08passages\x18\x01 \x03(\t\"B\n\x12SplitTextsResponse\x12,\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x1e.rankloop.ranking.v1.SplitText2\xe1\x02\n\x12ServedModelService\x12\xa0\x01\n\x0fGetServedModels\x12+.rankloop.ranking.v1.GetServedModelsRequest\x1a!.rankloop.ranking.v1.ServedModels\"=\x9a\xa9\x1c\x05\x08\x04(\xd8\x04\x82\xd3\xe4\x93\x02.\x12,/api/v1/{project=projects/*/*}/served-models\x12\xa7\x01\n\nSplitTexts\x12&.rankloop.ranking.v1.SplitTextsRequest\x1a\'.rankloop.ranking.v1.SplitTextsResponse\"H\x9a\xa9\x1c\n\x08\x04\x18\x80\x80\x80\x10(\xd8\x04\x82\xd3\xe4\x93\x02\x34\"\'/api/v1/{project=projects/*/*}/passages:\thttp_bodyB6\n\x13rankloop.ranking.v1P\x01Z\x1drankloop/ranking/v1;rankingv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n&rankloop/ranking/v1/served_model.proto\x12\x13rankloop.ranking.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1drankloop/api/v1/options.proto\"J\n\x16GetServedModelsRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\"{\n\x0bServedModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\x17\n\ndimensions\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x17\n\nmax_tokens\x18\x04 \x01(\rH\x01\x88\x01\x01\x42\r\n\x0b_dimensionsB\r\n\x0b_max_tokens\"\xab\x01\n\x0cServedModels\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x32\n\x08\x65mbedder\x18\x03 \x01(\x0b\x32 .rankloop.ranking.v1.ServedModel\x12\x32\n\x08reranker\x18\x04 \x01(\x0b\x32 .rankloop.ranking.v1.ServedModel\x12\x11\n\tlanguages\x18\x05 \x03(\t\"\xa1\x01\n\x11SplitTextsRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\r\n\x05texts\x18\x02 \x03(\t\x12\x12\n\ncollection\x18\x03 \x01(\t\x12\x10\n\x08language\x18\x04 \x01(\t\x12\r\n\x05model\x18\x05 \x01(\t\x12\x0e\n\x06\x62\x65side\x18\x06 \x03(\t\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBody\"\x1d\n\tSplitText\x12\x10\n\x08passages\x18\x01 \x03(\t\"B\n\x12SplitTextsResponse\x12,\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32\x1e.rankloop.ranking.v1.SplitText2\xe1\x02\n\x12ServedModelService\x12\xa0\x01\n\x0fGetServedModels\x12+.rankloop.ranking.v1.GetServedModelsRequest\x1a!.rankloop.ranking.v1.ServedModels\"=\x9a\xa9\x1c\x05\x08\x04(\xd8\x04\x82\xd3\xe4\x93\x02.\x12,/api/v1/{project=projects/*/*}/served-models\x12\xa7\x01\n\nSplitTexts\x12&.rankloop.ranking.v1.SplitTextsRequest\x1a\'.rankloop.ranking.v1.SplitTextsResponse\"H\x9a\xa9\x1c\n\x08\x04\x18\x80\x80\x80\x10(\xd8\x04\x82\xd3\xe4\x93\x02\x34\"\'/api/v1/{project=projects/*/*}/passages:\thttp_bodyB6\n\x13rankloop.ranking.v1P\x01Z\x1drankloop/ranking/v1;rankingv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,11 +46,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SERVEDMODELS']._serialized_start=353
   _globals['_SERVEDMODELS']._serialized_end=524
   _globals['_SPLITTEXTSREQUEST']._serialized_start=527
-  _globals['_SPLITTEXTSREQUEST']._serialized_end=672
-  _globals['_SPLITTEXT']._serialized_start=674
-  _globals['_SPLITTEXT']._serialized_end=703
-  _globals['_SPLITTEXTSRESPONSE']._serialized_start=705
-  _globals['_SPLITTEXTSRESPONSE']._serialized_end=771
-  _globals['_SERVEDMODELSERVICE']._serialized_start=774
-  _globals['_SERVEDMODELSERVICE']._serialized_end=1127
+  _globals['_SPLITTEXTSREQUEST']._serialized_end=688
+  _globals['_SPLITTEXT']._serialized_start=690
+  _globals['_SPLITTEXT']._serialized_end=719
+  _globals['_SPLITTEXTSRESPONSE']._serialized_start=721
+  _globals['_SPLITTEXTSRESPONSE']._serialized_end=787
+  _globals['_SERVEDMODELSERVICE']._serialized_start=790
+  _globals['_SERVEDMODELSERVICE']._serialized_end=1143
 # @@protoc_insertion_point(module_scope)

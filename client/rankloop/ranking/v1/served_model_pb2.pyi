@@ -145,6 +145,7 @@ class SplitTextsRequest(_message.Message):
     COLLECTION_FIELD_NUMBER: _builtins.int
     LANGUAGE_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
+    BESIDE_FIELD_NUMBER: _builtins.int
     HTTP_BODY_FIELD_NUMBER: _builtins.int
     project: _builtins.str
     """`projects/{owner}/{project}`."""
@@ -159,6 +160,12 @@ class SplitTextsRequest(_message.Message):
         """1 to 1,000."""
 
     @_builtins.property
+    def beside(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For each text, what will be embedded beside each of its passages, such as its title. Room is
+        left for it, up to half of the limit. Left out, nothing.
+        """
+
+    @_builtins.property
     def http_body(self) -> _httpbody_pb2.HttpBody:
         """Set by the gateway: the REST body."""
 
@@ -170,11 +177,12 @@ class SplitTextsRequest(_message.Message):
         collection: _builtins.str = ...,
         language: _builtins.str = ...,
         model: _builtins.str = ...,
+        beside: _abc.Iterable[_builtins.str] | None = ...,
         http_body: _httpbody_pb2.HttpBody | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["http_body", b"http_body"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["collection", b"collection", "http_body", b"http_body", "language", b"language", "model", b"model", "project", b"project", "texts", b"texts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["beside", b"beside", "collection", b"collection", "http_body", b"http_body", "language", b"language", "model", b"model", "project", b"project", "texts", b"texts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,10 +3,10 @@
 import secrets
 import uuid
 from collections.abc import Generator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, Row, bindparam, delete, exists, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rankloop.ranking.v1.collection_pb2 import Collection
@@ -25,6 +25,16 @@ class LearntBlend(NamedTuple):
     reranker_digest: str
 
 
+class Head(NamedTuple):
+    """What tells whether all that a replica holds of a collection is up to date."""
+
+    uid: str
+    revision: int
+    version: int
+    stamp: int
+    enabled: bool
+
+
 _HEAD = (
     select(*collections.c["uid", "revision", "version", "stamp"], projects.c.enabled)
     .join(projects)
@@ -32,18 +42,17 @@ _HEAD = (
 )
 
 
-def head(connection: Connection, project: str, id: str, *, lock: bool = False) -> Row[Any]:
-    """The columns that tell whether what a replica holds is up to date."""
+def head(connection: Connection, project: str, id: str, *, lock: bool = False) -> Head:
     statement = _HEAD.with_for_update(of=collections) if lock else _HEAD
     if names.COLLECTION_ID.fullmatch(id) and (
         row := connection.execute(statement, {"project": project, "id": id}).first()
     ):
-        return row
+        return Head._make(row)
     raise names.not_found("collections", id)
 
 
 def read(tx: Connection, uid: str) -> tuple[Collection, Models, LearntBlend | None]:
-    statement = select(collections.c["message", "pins", "blend"]).where(collections.c.uid == uid)
+    statement = select(*collections.c["message", "pins", "blend"]).where(collections.c.uid == uid)
     message, pins, blend = tx.execute(statement).one()
     return (
         Collection.FromString(message),
@@ -52,13 +61,13 @@ def read(tx: Connection, uid: str) -> tuple[Collection, Models, LearntBlend | No
     )
 
 
-def listed(tx: Connection, project: str, after: str) -> Generator[Row[Any], None, None]:
+def listed(tx: Connection, project: str, after: str) -> Generator[tuple[str, bytes], None, None]:
     """Ids and messages, in the order of the ids, read a few at a time."""
-    statement = select(collections.c["id", "message"]).where(
+    statement = select(*collections.c["id", "message"]).where(
         collections.c.project_uid == project, collections.c.id > after
     )
     with tx.execute(statement.order_by(collections.c.id).execution_options(yield_per=32)) as rows:
-        yield from rows
+        yield from ((row.id, row.message) for row in rows)
 
 
 def create(tx: Connection, project: str, id: str, message: Collection, models: Models) -> None:
@@ -103,8 +112,8 @@ def living(connection: Connection, uids: list[str]) -> set[str]:
 
 
 def index_fields(tx: Connection, uid: str) -> dict[str, str]:
-    statement = select(indexes.c["id", "field"]).where(indexes.c.collection_uid == uid)
-    return {id: field for id, field in tx.execute(statement.order_by(indexes.c.id))}
+    statement = select(*indexes.c["id", "field"]).where(indexes.c.collection_uid == uid)
+    return {row.id: row.field for row in tx.execute(statement.order_by(indexes.c.id))}
 
 
 def read_index(connection: Connection, uid: str, id: str) -> Index:

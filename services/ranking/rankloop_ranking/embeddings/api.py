@@ -2,6 +2,7 @@
 
 import base64
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -46,6 +47,7 @@ class ModelChoice(Shape):
 class LongTexts(ModelChoice):
     texts: Annotated[list[AnyText], Field(min_length=1, max_length=1000)]
     collection: AnyText = ""
+    beside: list[AnyText] = Field(default=[], max_length=1000)
 
 
 class OpenAiService(Service):
@@ -104,8 +106,10 @@ class ServedModelService(Service):
             embedder = self.backend.catalog.pinned_embedder(models[min(models)].pin, caller)
         else:
             _, _, embedder = self._choose(call, long)
-        split = (pb.SplitText(passages=embedder.split(text, caller)) for text in long.texts)
-        return pb.SplitTextsResponse(data=list(split))
+        reply = pb.SplitTextsResponse()
+        for text, beside in zip_longest(long.texts, long.beside[: len(long.texts)], fillvalue=""):
+            reply.data.add(passages=embedder.split(text, caller, beside=beside))
+        return reply
 
     def _choose(self, call: Call, choice: ModelChoice) -> tuple[str, str, Embedder]:
         """The language, and the name of the embedder that serves it, and that embedder."""

@@ -40,7 +40,7 @@ def record(tx: Connection, uid: str, collection_id: str, ids: list[str]) -> None
 
 def head(tx: Connection, uid: str, collection_id: str) -> tuple[Position, int]:
     """The latest change, and the collection's revision."""
-    statement = select(collections.c["version", "stamp", "revision"]).where(
+    statement = select(*collections.c["version", "stamp", "revision"]).where(
         collections.c.uid == uid, collections.c.project_uid.is_not(None)
     )
     if row := tx.execute(statement).first():
@@ -51,7 +51,7 @@ def head(tx: Connection, uid: str, collection_id: str) -> tuple[Position, int]:
 def since(tx: Connection, uid: str, position: Position) -> set[str] | None:
     """The ids that changed after `position`. None if the log no longer holds it: it was pruned, or
     the database was rewound."""
-    statement = select(changes.c["version", "stamp", "ids"]).where(
+    statement = select(*changes.c["version", "stamp", "ids"]).where(
         changes.c.collection_uid == uid, changes.c.version >= position.version
     )
     rows = tx.execute(statement.order_by(changes.c.version)).all()

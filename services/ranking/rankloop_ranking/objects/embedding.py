@@ -48,8 +48,6 @@ class Embeddings:
         while self._lacking:
             pin, texts = self._lacking.popitem()
             embedder = self._catalog.pinned_embedder(pin, self._caller)
-            # Some remote endpoints refuse an empty text.
-            inputs = [text or " " for text in texts.values()]
-            rows = embedder.embed(inputs, "document", self._caller).vectors
+            rows = embedder.embed(list(texts.values()), "document", self._caller).vectors
             for digest, row in zip(texts, rows, strict=True):
                 self._known[pin, digest] = row.astype("<f4").tobytes()

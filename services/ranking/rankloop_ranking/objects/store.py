@@ -32,8 +32,10 @@ _PAGE_AFTER = _PAGE.format(
 _PAGE_OF_IDS = _PAGE.format(
     key="place",
     candidates="""
-        SELECT objects.*, place FROM unnest(%(ids)s::text[]) WITH ORDINALITY AS asked (id, place)
-        JOIN objects ON collection_uid = %(uid)s AND objects.id = asked.id
+        SELECT found.*, place
+        FROM unnest(%(ids)s::text[]) WITH ORDINALITY AS asked (id, place), LATERAL (
+            SELECT * FROM objects WHERE collection_uid = %(uid)s AND id = asked.id LIMIT 1
+        ) AS found
     """,
 )
 _COPY = """
@@ -119,8 +121,7 @@ def _page(connection: Connection, query: str, **values: object) -> list[Stored]:
 
 
 def _run(connection: Connection, query: str, values: Any) -> psycopg.Cursor[Any]:
-    # A plan that was prepared while the table was small would go on scanning all of it.
-    return _driver(connection).execute(query, values, binary=True, prepare=False)
+    return _driver(connection).execute(query, values, binary=True)
 
 
 def _driver(connection: Connection) -> psycopg.Connection[Any]:

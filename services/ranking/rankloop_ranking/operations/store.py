@@ -25,7 +25,10 @@ from rankloop_ranking.tables import operations
 KEPT_FOR = timedelta(days=1)
 MAX_REQUEST_ID_BYTES = 128
 
-_RESOURCES = {"Collection": collection_pb2.Collection, "Index": index_pb2.Index}
+_RESOURCES: dict[str, type[collection_pb2.Collection | index_pb2.Index]] = {
+    "Collection": collection_pb2.Collection,
+    "Index": index_pb2.Index,
+}
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ def to_message(row: Row[Any], root: str, package: str = "") -> Operation:
     if row.result_type == Status.DESCRIPTOR.name:
         operation.error.ParseFromString(row.result)
     elif row.result_type in _RESOURCES:
-        resource: Any = _RESOURCES[row.result_type].FromString(row.result)
+        resource = _RESOURCES[row.result_type].FromString(row.result)
         resource.name = target
         _pack(operation.response, resource, package)
     else:

@@ -96,4 +96,4 @@ def past_days(connection: Connection, project: str, count: int) -> dict[date, in
             days.c.project_uid == project, days.c.day.between(span[0], today)
         )
     )
-    return dict.fromkeys(span, 0) | {day: used for day, used in rows}
+    return dict.fromkeys(span, 0) | {row.day: row.used_units for row in rows}

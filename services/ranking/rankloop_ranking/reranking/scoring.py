@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop_common import errors
 from rankloop_common.errors import InvalidArgument, ResourceExhausted
+from rankloop_ranking import metrics
 from rankloop_ranking.models import Caller, Catalog, RerankingUnavailable
 from rankloop_ranking.projects import units
 
@@ -86,6 +87,7 @@ class Scorer:
             logits = reranker.score(query[:MAX_QUERY_CHARACTERS], texts, caller)
             scored = Scored(logits, reranker.digest, units.cost(sizes))
             self._meter.charge(project, scored.units)
+            metrics.UNITS.inc(scored.units)
             return scored
         except FAILURES:
             raise

@@ -9,6 +9,7 @@ from rankloop.ranking.v1.search_pb2 import OutputFields
 from rankloop_common.calls import Call
 from rankloop_common.errors import FailedPrecondition, InvalidArgument
 from rankloop_common.wire import short_message
+from rankloop_ranking import metrics
 from rankloop_ranking.backend import Service
 from rankloop_ranking.index import Hits
 from rankloop_ranking.objects import store
@@ -119,18 +120,18 @@ class DataObjectSearchService(Service):
 
         lists = run.search(plans)
         signals = Signals(plans, lists)
-        hits = signals.fused = fusion.fuse(lists, weights)
-        run.lap("fuse")
-        if reranking and hits.ids and run.snapshot:
+        with run.stage("fuse"):
+            hits = signals.fused = fusion.fuse(lists, weights)
+        if reranking and hits.ids:
             hits = _cut(hits, 0, reranking.top_n)
-            project, findings = call.access.project_uid, signals.findings(hits.ids)
             try:
-                signals.reranked = reranking.run(project, hits, findings, run.snapshot, run.caller)
+                with run.stage("rerank"):
+                    signals.reranked = reranking.run(run, hits.ids, signals.findings(hits.ids))
                 hits = signals.reranked.hits
             except FAILURES as failure:
+                metrics.FALLBACKS.labels(failure.status.name).inc()
                 warning = Status(code=failure.status.value[0], message=short_message(failure))
                 reply.search_response_metadata.warnings.append(warning)
-            run.lap("rerank")
         hits = _cut(hits, 0, combine.top_k or None)
         run.answer_all(reply, plans, hits, output, signals if wants_signals else None)
 
@@ -146,5 +147,4 @@ def _finish(
         for found in lists:
             found.ClearField("search_response_metadata")
     if call.rest or timed:
-        run.lap("fetch")
         call.set_header("server-timing", run.timings)

@@ -2,27 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
-
-import msgspec
 
 from rankloop.ranking.v1.search_service_pb2 import VertexRanker
 from rankloop_common import blend
 from rankloop_common.errors import InvalidArgument
 from rankloop_ranking.collections.directory import Entry
-from rankloop_ranking.index import Hits, Snapshot
-from rankloop_ranking.models import BLEND_RANKER, Caller
+from rankloop_ranking.index import Hits
+from rankloop_ranking.models import BLEND_RANKER
 from rankloop_ranking.reranking.scoring import MAX_RECORDS, Record, Scorer
 from rankloop_ranking.search.fusion import best_first
+from rankloop_ranking.search.run import Run
+from rankloop_ranking.search.signals import Reranked
 from rankloop_ranking.templates import Template
 
 _WHERE = "combine.ranker.vertex_ranker"
 _REPLY_SECONDS = 0.2
-
-
-class Reranked(NamedTuple):
-    hits: Hits
-    logits: dict[str, float]
 
 
 class Reranking:
@@ -44,22 +38,16 @@ class Reranking:
         self._content = Template(spec.content_template, fields, f"{where}.content_template")
 
     def run(
-        self,
-        project: str,
-        fused: Hits,
-        findings: Mapping[str, Sequence[blend.Finding]],
-        snapshot: Snapshot,
-        caller: Caller,
+        self, run: Run, ids: Sequence[str], findings: Mapping[str, Sequence[blend.Finding]]
     ) -> Reranked:
         """Raises one of `scoring.FAILURES`, early enough for the fused list to arrive in time."""
-        left = caller.seconds_left
+        left, model = run.caller.seconds_left, self._ranker.model
         reserve = max(min(_REPLY_SECONDS, left / 2), left / 10)
-        caller = replace(caller, deadline=caller.deadline - reserve)
-        ids, model = fused.ids[: self.top_n], self._ranker.model
-        bodies = (msgspec.json.decode(snapshot.data([id])[0]) for id in ids)
+        caller = replace(run.caller, deadline=run.caller.deadline - reserve)
+        bodies = map(run.data, ids)
         records = (Record(self._title.fill(data), self._content.fill(data)) for data in bodies)
         language, query = self._entry.definition.language, self._ranker.text_record_spec.query
-        scored = self._scorer.score(project, model, language, query, records, caller)
+        scored = self._scorer.score(run.project, model, language, query, records, caller)
         values = logits = dict(zip(ids, scored.logits, strict=True))
         if model == BLEND_RANKER:
             mix = (self._entry.blend_for(scored.reranker_digest) or blend.DEFAULT_BLEND).mix

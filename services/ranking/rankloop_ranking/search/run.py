@@ -1,18 +1,25 @@
 """Runs the searches of one call on one snapshot, and fills its reply with their objects."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
 
 from rankloop.ranking.v1.data_object_pb2 import DataObject
 from rankloop.ranking.v1.search_pb2 import OutputFields
 from rankloop.ranking.v1.search_service_pb2 import SearchDataObjectsResponse
+from rankloop_common import telemetry
 from rankloop_common.calls import Call
 from rankloop_common.errors import InvalidArgument
-from rankloop_ranking import names
+from rankloop_ranking import metrics, names
 from rankloop_ranking.backend import Backend, caller_of
 from rankloop_ranking.index import Hits, Snapshot
 from rankloop_ranking.objects import store
 from rankloop_ranking.objects.output import Body, Output
+from rankloop_ranking.objects.vectors import Floats
 from rankloop_ranking.pages import Room
 from rankloop_ranking.search.plans import Meaning, Plan, Planner
 from rankloop_ranking.search.signals import Signals
@@ -27,10 +34,11 @@ class Run:
 
     def __init__(self, backend: Backend, call: Call, parent: str) -> None:
         self._backend, self._parent = backend, parent
-        self._clock, self._laps = time.perf_counter(), list[str]()
+        self._seconds = defaultdict[str, float](float)
         name = names.parse(parent, "parent", "collections")
         self.current = backend.directory.current(call.access.project_uid, name.ids[0])
         self.entry, self.caller = self.current.entry, caller_of(call)
+        self.project = call.access.project_uid
         self.planner = Planner(self.entry, name)
         self.snapshot: Snapshot | None = None
         self._room = Room()
@@ -38,11 +46,19 @@ class Run:
     @property
     def timings(self) -> str:
         """What each stage took, as a `Server-Timing` header."""
-        return ", ".join(self._laps)
+        return ", ".join(f"{name};dur={took * 1000:.2f}" for name, took in self._seconds.items())
 
-    def lap(self, stage: str) -> None:
-        began, self._clock = self._clock, time.perf_counter()
-        self._laps.append(f"{stage};dur={(self._clock - began) * 1000:.2f}")
+    @contextmanager
+    def stage(self, name: str, place: int | str = "") -> Iterator[None]:
+        """Times a stage, for the metrics, the trace and `timings`."""
+        began = time.perf_counter()
+        try:
+            with telemetry.span(name):
+                yield
+        finally:
+            seconds = time.perf_counter() - began
+            metrics.STAGE_SECONDS.labels(name).observe(seconds)
+            self._seconds[f"{name}{place}"] += seconds
 
     def output(self, asked: Sequence[OutputFields]) -> Output:
         return Output(self._parent, self.entry.definition, asked)
@@ -50,17 +66,20 @@ class Run:
     def open(self, plans: Sequence[Plan] = ()) -> Snapshot:
         fields = frozenset(plan.field for plan in plans if plan.field)
         approximate = frozenset(plan.field for plan in plans if plan.index)
-        self.snapshot = self._backend.replica.open(self.current, self.caller, fields, approximate)
-        self.lap("sync")
+        with self.stage("sync"):
+            replica = self._backend.replica
+            self.snapshot = replica.open(self.current, self.caller, fields, approximate)
         return self.snapshot
 
     def search(self, plans: Sequence[Plan]) -> list[Hits]:
         snapshot, lists = self.open(plans), []
-        self._embed(plans)
+        if meanings := {plan.query for plan in plans if isinstance(plan.query, Meaning)}:
+            with self.stage("embed"):
+                self._embed(plans, meanings)
         for place, plan in enumerate(plans):
             self.caller.check()
-            lists.append(plan.run(snapshot))
-            self.lap(f"search{place}")
+            with self.stage("search", place):
+                lists.append(plan.run(snapshot))
         return lists
 
     def answer(
@@ -77,14 +96,15 @@ class Run:
         elif any(plan.field for plan in plans):
             reply.search_response_metadata.used_knn = True
         places = {id: place for place, id in enumerate(hits.ids)}
-        for id, body in self._bodies(hits.ids, output):
-            result = reply.results.add(distance=hits.scores[places[id]])
-            output.fill(result.data_object, id, body)
-            if signals:
-                signals.add_to(result, id, places[id] + 1)
-            if not self._room.takes(result):
-                del reply.results[-1]
-                return places[id]
+        with self.stage("fetch"):
+            for id, body in self._bodies(hits.ids, output):
+                result = reply.results.add(distance=hits.scores[places[id]])
+                output.fill(result.data_object, id, body)
+                if signals:
+                    signals.add_to(result, id, places[id] + 1)
+                if not self._room.takes(result):
+                    del reply.results[-1]
+                    return places[id]
         return len(places)
 
     def answer_all(
@@ -97,6 +117,11 @@ class Run:
     ) -> None:
         if self.answer(reply, plans, hits, output, signals) < len(hits.ids):
             raise ReplyTooLarge
+
+    def data(self, id: str) -> dict[str, Any]:
+        """The whole data of an object that a search has found."""
+        assert self.snapshot
+        return msgspec.json.decode(self.snapshot.data([id])[0], type=dict[str, Any])
 
     def objects(self, ids: Sequence[str], output: Output) -> Iterator[tuple[str, DataObject]]:
         for id, body in self._bodies(ids, output):
@@ -113,11 +138,8 @@ class Run:
                 for page in store.pages(connection, self.entry.uid, ids):
                     yield from ((row.id, row) for row in page)
 
-    def _embed(self, plans: Sequence[Plan]) -> None:
-        wanted = {plan.query for plan in plans if isinstance(plan.query, Meaning)}
-        if not wanted:
-            return
-        vectors = {}
+    def _embed(self, plans: Sequence[Plan], wanted: set[Meaning]) -> None:
+        vectors: dict[Meaning, Floats] = {}
         for pin in {meaning.pin for meaning in wanted}:
             embedder = self._backend.catalog.pinned_embedder(pin, self.caller)
             texts = [meaning.text for meaning in wanted if meaning.pin == pin]
@@ -126,4 +148,3 @@ class Run:
         for plan in plans:
             if isinstance(plan.query, Meaning):
                 plan.query = vectors[plan.query]
-        self.lap("embed")

@@ -3,12 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from rankloop.ranking.v1.search_service_pb2 import SearchResult
 from rankloop_common.blend import Finding
 from rankloop_ranking.index import Hits
 from rankloop_ranking.search.plans import Plan
-from rankloop_ranking.search.reranking import Reranked
+
+
+class Reranked(NamedTuple):
+    hits: Hits
+    logits: dict[str, float]
 
 
 class Signals:
