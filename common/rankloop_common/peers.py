@@ -1,5 +1,6 @@
 """Calls from one service to another."""
 
+import json
 import logging
 from typing import TypeVar
 
@@ -15,9 +16,19 @@ from rankloop_common.transport import Transport
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
+_SERVICE_CONFIG = {
+    # Calls go to each replica in turn, but not to one that is draining or has lost its database.
+    "loadBalancingConfig": [{"round_robin": {}}],
+    "healthCheckConfig": {"serviceName": ""},
+}
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
-    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.service_config", json.dumps(_SERVICE_CONFIG)),
+    # A replica that has frozen is dropped after a few seconds.
+    ("grpc.keepalive_time_ms", 2000),
+    ("grpc.keepalive_timeout_ms", 4000),
+    ("grpc.http2.ping_timeout_ms", 4000),
+    ("grpc.http2.max_pings_without_data", 0),
     ("grpc.max_receive_message_length", 128 << 20),
     # A restarted peer is found again within a second, not after minutes of back-off.
     ("grpc.initial_reconnect_backoff_ms", 100),

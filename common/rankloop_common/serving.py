@@ -5,10 +5,12 @@ import logging
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 import grpc
@@ -24,6 +26,7 @@ from rankloop_common.transport import Transport
 from rankloop_common.turns import Turns
 
 DRAIN_SECONDS = 20
+_NOTICE_SECONDS = 2
 _SIDE_THREADS = 32
 _log = logging.getLogger(__name__)
 
@@ -56,6 +59,9 @@ def serve(
 ) -> None:
     """Serves until SIGTERM or SIGINT, then finishes the calls under way.
 
+    After SIGTERM it first goes on for a moment as unhealthy, so that its callers move to the other
+    replicas and no call fails.
+
     `services` has an object for each of the part's proto services, of a class with its name.
     """
     server = grpc.server(
@@ -64,6 +70,7 @@ def serve(
         options=[
             # With it on, a second stack would bind the same port in silence.
             ("grpc.so_reuseport", 0),
+            ("grpc.http2.min_ping_interval_without_data_ms", 1000),
             ("grpc.max_metadata_size", 256 << 10),
             # Well past the rules' limits, so that the endpoint gives the contract's error.
             ("grpc.max_receive_message_length", 2 * _largest_request(part)),
@@ -77,16 +84,19 @@ def serve(
         sys.exit(f"{part} can't listen on {settings.listen}: it is in use, or a TLS file is bad.")
     telemetry.start(part, settings.metrics_listen)
 
-    stop = threading.Event()
+    stop, signals = threading.Event(), SimpleQueue[int]()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda received, _: signals.put(received))
     gc.freeze()  # What start-up made lives for good; collections need not walk it again.
     server.start()
     for chore in (Chore(1, partial(_check_database, db, condition)), *chores):
         threading.Thread(target=chore.repeat, args=[stop], daemon=True).start()
     _log.info("Serving", extra={"address": settings.listen})
-    stop.wait()
+    draining = signals.get() == signal.SIGTERM
+    stop.set()
     condition.enter_graceful_shutdown()
+    if draining:
+        time.sleep(_NOTICE_SECONDS)
     server.stop(DRAIN_SECONDS).wait()
 
 

@@ -1,0 +1,17 @@
+"""An event's digest is stored, so it must come out the same in every release."""
+
+from rankloop_common.parsing import from_json
+from rankloop_ingest.events.rules import prepare
+from rankloop_ingest.events.shapes import Event
+
+BODY = b"""{
+  "event_id": "e1", "model": "m", "query": "q",
+  "metadata": {"occurred_at": "2026-05-01T12:00:00.5+02:00", "search_target": "t"},
+  "results": [{"rank": 1, "text": "a", "metadata":
+    {"score": 0.5, "external_id": "x", "title": "", "source_uri": "https://a.invalid"}}]
+}"""
+
+
+def test_the_digest_is_stable():
+    digest = prepare(from_json(Event, BODY)).digest
+    assert digest == "9f7e4403b36a02b6ea825ac7cbd1c1aef1750b25fe3ff419f27ce67fbed0dea3"

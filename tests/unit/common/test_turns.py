@@ -1,0 +1,25 @@
+"""One project's calls take turns, and leave room for the others."""
+
+import time
+
+import pytest
+
+from rankloop_common.errors import Unavailable
+from rankloop_common.turns import Turns
+
+
+def soon():
+    return time.monotonic() + 0.01
+
+
+@pytest.mark.parametrize(("admitted", "why"), [(1, "too many"), (2, "too long")])
+def test_a_busy_project_waits_or_is_refused_and_another_goes_on(admitted, why):
+    turns = Turns(running=1, admitted=admitted)
+    with turns.take("busy", soon()):
+        with pytest.raises(Unavailable, match=why), turns.take("busy", soon()):
+            pass
+        with turns.take("quiet", soon()):
+            pass
+    with turns.take("busy", soon()):
+        pass
+    assert not turns._lines
