@@ -63,14 +63,15 @@ function envoy_on_response(handle)
   end
   if envelope or (status and headers:get(":status") == "200") then
     headers:replace(":status", status)
+    -- The body comes last: waiting for it ends the life of `headers`.
     if envelope then
-      handle:body(true):setBytes(envelope)
       headers:replace("content-type", "application/json")
       headers:replace("content-length", #envelope)
+      handle:body(true):setBytes(envelope)
     elseif status == "204" then
-      handle:body(true):setBytes("")
       headers:remove("content-type")
       headers:remove("content-length")
+      handle:body(true):setBytes("")
     end
   end
 end

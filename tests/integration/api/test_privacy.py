@@ -48,7 +48,7 @@ def test_neither_refusals_nor_failures_repeat_anything(stack, channel, owner, ds
     request = {"dataset": ds.name, "event": event(secret + "!", secret * 999)}
     said.append(repr(refusal(channel, "ReportEvent", request, owner.key)))
 
-    log = (stack.data_dir / "stack.log").read_text() + stack.log()
+    log = stack.log()
     assert failure.headers["X-Request-Id"] in log, "the failure itself is logged"
     for text in (*said, log):
         for hidden in (secret, secret.encode().hex(), owner.key, stack.api_key):
