@@ -10,7 +10,7 @@ IMAGES := ingest review ranking gateway
 CONDA := $(BIN)/python tools/conda.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test lint format stubs pages lock bench check-install
+.PHONY: demo test soak lint format stubs pages lock bench check-install
 
 demo: $(VENV)/.rankloop  ## Run the stack with a sample, until Ctrl-C. ARGS go to `rankloop up`.
 	$(BIN)/rankloop up --demo $(ARGS)
@@ -19,6 +19,9 @@ test: $(VENV)/.dev  ## Run the tests. ARGS go to pytest.
 	$(BIN)/python tools/browser.py
 	PATH="$(BIN):$$PATH" $(BIN)/pytest $(ARGS)
 
+soak: $(VENV)/.dev  ## The long run of the fault tests.
+	SOAK_FAULTS=200 $(BIN)/pytest -s tests/acceptance/faults
+
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -26,8 +29,11 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 	$(BIN)/python tools/check_protos.py
 	$(CONDA) docker-compose config --quiet
-	$(CONDA) kustomize build deploy/kubernetes > $(VENV)/manifests.yaml
-	$(BIN)/kubernetes-validate --strict --quiet $(VENV)/manifests.yaml
+	$(CONDA) docker-compose -f docker-compose.yml -f deploy/compose.tls.yml config --quiet
+	for overlay in base mutual-tls; do \
+		$(CONDA) kustomize build deploy/kubernetes/$$overlay > $(VENV)/$$overlay.yaml && \
+		$(BIN)/kubernetes-validate --strict --quiet $(VENV)/$$overlay.yaml || exit; \
+	done
 
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix
@@ -49,8 +55,11 @@ lock: | $(VENV)/.dev  ## After a change to the dependencies. ARGS=--upgrade take
 		$(LOCK) requirements/$$image.in -c requirements/dev.txt -o requirements/$$image.txt || exit; \
 	done
 
-bench: $(VENV)/.dev $(PEERS)/.installed  ## Run one benchmark: make bench ARGS="benchmarks/X.py DATA"
-	$(PEERS)/bin/python $(ARGS)
+bench: $(VENV)/.dev $(PEERS)/.installed  ## Measure speed. DATA is a BEIR folder.
+	$(if $(DATA),,$(error Name a BEIR folder: make bench DATA=path))
+	$(BIN)/python benchmarks/rerank.py $(DATA) --peers $(PEERS)/bin/python
+	$(BIN)/python benchmarks/embed.py $(DATA) --peers $(PEERS)/bin/python
+	$(BIN)/python benchmarks/report.py $(DATA)
 
 check-install: $(VENV)/.dev  ## Run the demo from a wheel, and from a git URL.
 	PYTHONPATH=tests $(BIN)/python tools/check_install.py
@@ -59,6 +68,6 @@ $(VENV)/.rankloop $(VENV)/.dev: $(VENV)/.%: requirements/%.txt pyproject.toml
 	$(PYTHON) tools/environment.py $(VENV) --requirement $< --editable .
 	touch $@
 
-$(PEERS)/.installed: requirements/bench.in pyproject.toml
-	$(PYTHON) tools/environment.py $(PEERS) --requirement $< --editable .
+$(PEERS)/.installed: requirements/bench.in
+	$(PYTHON) tools/environment.py $(PEERS) --requirement $<
 	touch $@

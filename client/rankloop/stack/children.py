@@ -78,13 +78,13 @@ def guarded(launch: Launch, **streams: Any) -> Iterator["subprocess.Popen[bytes]
                 os.killpg(guard.pid, signal.SIGKILL)
 
 
-def run(name: str, launch: Launch, stdout: IO[bytes] | int = subprocess.PIPE) -> bytes:
-    """Runs a program to its end, and returns what it printed."""
+def run(failure: str, launch: Launch, stdout: IO[bytes] | int = subprocess.PIPE) -> bytes:
+    """Runs a program to its end, and returns what it printed. `failure` leads the error."""
     with guarded(launch, stdout=stdout, stderr=subprocess.PIPE) as process:
         printed, complaints = process.communicate()
     if process.returncode:
         lines = complaints.decode(errors="replace").splitlines()
-        raise StackError(f"{name} failed: {_cause(process.returncode, lines)}")
+        raise StackError(f"{failure}: {_cause(process.returncode, lines)}")
     return printed
 
 
@@ -106,8 +106,8 @@ class Child:
         prepare: Callable[[], AbstractContextManager[Launch]],
         stop_signal: signal.Signals = signal.SIGTERM,
     ) -> None:
-        self.name, self.address = name, address
-        self._prepare, self._stop_signal = prepare, stop_signal
+        self.name, self.address, self.stop_signal = name, address, stop_signal
+        self._prepare = prepare
         self._life = ExitStack()
         self._pause = 0.0
         self._last_lines: deque[str] = deque(maxlen=10)
@@ -129,7 +129,7 @@ class Child:
         self._reader.start()
 
     def ask_to_stop(self) -> None:
-        self._process.send_signal(self._stop_signal)
+        self._process.send_signal(self.stop_signal)
         self._process.send_signal(signal.SIGCONT)
 
     def end(self, deadline: float) -> None:
@@ -151,7 +151,7 @@ class Child:
 
     def keep_alive(self, stopping: threading.Event, on_restart: Callable[[], None]) -> None:
         """Until `stopping`. The pause before a start grows while it keeps failing."""
-        while not stopping.wait(0.05):
+        while not stopping.wait(0.1):
             if not (cause := self.cause_of_death()):
                 continue
             _log.warning("%s stopped, and is being started again: %s", self.name, cause)

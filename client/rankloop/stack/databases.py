@@ -1,5 +1,6 @@
 """Gives each service a database, and a role that can open no other."""
 
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +14,11 @@ from psycopg.sql import SQL, Identifier, Literal
 from rankloop.stack.errors import StackError
 
 _LONGEST_PREFIX = 50  # PostgreSQL cuts a name at 63 bytes, which could give two services one.
+
+
+def outside_database() -> str | None:
+    """The administrator's URL of the server to use in place of the embedded one."""
+    return os.environ.get("RANKLOOP_DATABASE_URL") or None
 
 
 class Server:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
@@ -33,7 +34,7 @@ def run(folder: DataFolder, port: int, replicas: int, demo: bool) -> None:
             run_demo(ready.url, ready.api_key)
         print("\n".join(_welcome(folder, ready, replicas, on_terminal)), flush=True)
         while True:
-            signal.pause()
+            time.sleep(1)  # Unlike signal.pause, it also ends if another thread got the signal.
 
 
 def _welcome(

@@ -107,7 +107,7 @@ def _create_cluster(folder: DataFolder, sockets: Path, user: pwd.struct_passwd |
     ]
     with folder.draft_cluster() as draft:
         _hand_over(draft, user)
-        children.run("initdb", _launch("initdb", draft, user, arguments))
+        children.run("initdb failed", _launch("initdb", draft, user, arguments))
         write_private(draft / PASSWORD_FILE, password)
         _hand_over(draft / PASSWORD_FILE, user)
     password_file.unlink()

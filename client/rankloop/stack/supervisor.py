@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 import threading
 import time
@@ -16,7 +17,7 @@ import httpx
 from rankloop.stack import children, postgres
 from rankloop.stack.children import Child
 from rankloop.stack.data_folder import DataFolder, new_operator_key
-from rankloop.stack.databases import Server, provision
+from rankloop.stack.databases import Server, outside_database, provision
 from rankloop.stack.errors import StackError
 from rankloop.stack.parts import HOST, SERVICES, Wiring, gateway_url
 
@@ -30,10 +31,6 @@ class Ready:
 def local_client(url: str) -> httpx.Client:
     """For our own gateway on loopback, whose certificate, if it has one, is for another name."""
     return httpx.Client(base_url=url, trust_env=False, verify=False)
-
-
-def outside_database() -> str | None:
-    return os.environ.get("RANKLOOP_DATABASE_URL") or None
 
 
 @contextmanager
@@ -72,6 +69,9 @@ def running(folder: DataFolder, port: int, replicas: int = 1) -> Iterator[Ready]
         everyone = [*embedded, gateway, *services]
         _list(folder, everyone)
         _wait_until_ready(ready.url, everyone)
+        for service in services:
+            # After SIGTERM it would wait for callers to turn to another replica, and none is left.
+            service.stop_signal = signal.SIGINT
         stack.enter_context(_kept_alive(folder, everyone))
         yield ready
 

@@ -11,10 +11,9 @@ from psycopg.conninfo import conninfo_to_dict
 from rankloop.stack import DEFAULT_PORT, children, parts, postgres
 from rankloop.stack.children import Launch
 from rankloop.stack.data_folder import DataFolder
-from rankloop.stack.databases import Server, provision
+from rankloop.stack.databases import Server, outside_database, provision
 from rankloop.stack.errors import StackError
 from rankloop.stack.files import Locked, replacing
-from rankloop.stack.supervisor import outside_database
 
 
 def backup(folder: DataFolder, file: Path) -> None:
@@ -34,12 +33,14 @@ def backup(folder: DataFolder, file: Path) -> None:
             *("--wal-method=fetch", "--checkpoint=fast"),
         ]
         with _keeping_wal(admin_url):
-            children.run("The backup", Launch(command, {"env": variables}), stdout=output)
+            children.run("The backup failed", Launch(command, {"env": variables}), stdout=output)
 
 
 def restore(folder: DataFolder, file: Path) -> None:
     """The folder gets a cluster only once the whole file has been unpacked and verified."""
     _refuse_outside_database()
+    if not file.is_file():
+        raise StackError(f"There is no file {file}.")
     with folder.claimed():
         if folder.cluster.exists():
             raise StackError(
@@ -47,12 +48,12 @@ def restore(folder: DataFolder, file: Path) -> None:
                 f"or move {folder.cluster} away first."
             )
         with folder.draft_cluster() as draft:
-            unpack = Launch(["tar", "--no-same-owner", "-xzf", file.absolute(), "-C", draft])
-            children.run(f"Unpacking {file}", unpack)
+            unpack = ["tar", "--no-same-owner", "-xzf", file.absolute(), "-C", draft]
+            verify = [postgres.program("pg_verifybackup"), "--quiet", draft]
+            for step in (unpack, verify):
+                children.run(f"{file} is damaged, or is not a backup", Launch(step))
             if not (draft / postgres.PASSWORD_FILE).exists():
-                raise StackError(f"{file} is not a backup made by `rankloop backup`.")
-            check = Launch([postgres.program("pg_verifybackup"), "--quiet", draft])
-            children.run(f"The check of {file}", check)
+                raise StackError(f"{file} was not made by `rankloop backup`.")
             os.sync()
 
 
@@ -62,7 +63,7 @@ def recover_key(folder: DataFolder) -> str:
         admin_url = outside_database() or stack.enter_context(_embedded(folder))
         variables = parts.environment("ingest", database_url=Server(admin_url).url("ingest"))
         launch = Launch([*parts.command("ingest"), "new-key"], {"env": variables})
-        key = children.run("Making a key", launch).decode().strip()
+        key = children.run("No key was made", launch).decode().strip()
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     gateway = folder.processes().get("gateway")
     # A stack that isn't running corrects the URL when it starts.
