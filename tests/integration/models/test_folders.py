@@ -204,3 +204,9 @@ def test_a_folder_that_is_trained_again_never_serves_an_older_pin(
         restarted.pinned_embedder(first.pin, caller)
     save_model(seed=1)
     assert restarted.pinned_embedder(first.pin, caller).pin == first.pin
+
+
+def test_a_model_for_long_texts_attends_the_same_way(save_model, vectors):
+    limit = {"sentence_bert_config.json": {"max_seq_length": 48}}
+    long = save_model("long", config={"max_position_embeddings": 8192}, files=limit)
+    assert vectors(long) == pytest.approx(vectors(save_model("short")), abs=1e-5)

@@ -35,6 +35,7 @@ class Architecture(Struct, frozen=True):
     num_attention_heads: Positive
     num_hidden_layers: Positive
     max_position_embeddings: Positive
+    type_vocab_size: Positive = 2
     hidden_act: str = "gelu"
     layer_norm_eps: float = 1e-12
     pad_token_id: int | None = 1

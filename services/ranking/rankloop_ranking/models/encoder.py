@@ -59,10 +59,11 @@ class Encoder:
 
     def _run(self, session: Session, tokens: Tokens) -> list[Floats]:
         first = self._shape.first_position
+        types = np.array(tokens.types, np.int64)
         return session.run(
             {
                 "words": self._words[tokens.ids][None],
-                "types": np.array(tokens.types, np.int64),
+                "types": np.minimum(types, self._shape.type_vocab_size - 1),
                 "positions": np.arange(first, first + len(tokens.ids), dtype=np.int64),
             }
         )

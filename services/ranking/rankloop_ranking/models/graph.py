@@ -13,6 +13,9 @@ from rankloop_ranking.models.interface import Floats, Kind, Unloadable
 from rankloop_ranking.models.onnx_builder import Builder, Session
 from rankloop_ranking.models.weights import Linear, Weights
 
+# The faster attention kernel holds a score for every pair of tokens. The other works in blocks.
+MOST_POSITIONS_AT_ONCE = 1024
+
 # The two layers of a classifier, as BERT and as RoBERTa name them.
 CLASSIFIERS = (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_proj"))
 
@@ -74,8 +77,7 @@ class EncoderGraph(Builder):
         # Attention takes a weighted mean of the values, so narrowing them narrows its output.
         parts = (query, key, mixed.narrow(*value))
         projected = [product(self, x.name, *x.channels.widen(*part)) for part in parts]
-        heads = self._shape.num_attention_heads
-        y = self.op("Attention", *projected, q_num_heads=heads, kv_num_heads=heads, scale=1.0)
+        y = self._attend(*projected)
         self._narrowed.append(y)
         matrix, bias = mixed.widen(*linear(at + "attention.output.dense"))
         total = self._add_residual(product(self, y, matrix, bias + x.channels.shift), x)
@@ -85,6 +87,12 @@ class EncoderGraph(Builder):
         matrix, bias = linear(at + "output.dense")
         y = product_by_token(self, self._activate(y), matrix, bias + x.channels.shift)
         return self._add_residual(y, x)
+
+    def _attend(self, *projected: str) -> str:
+        heads = self._shape.num_attention_heads
+        if self._shape.max_position_embeddings > MOST_POSITIONS_AT_ONCE:
+            return self.op("MultiHeadAttention", *projected, num_heads=heads, scale=1.0)
+        return self.op("Attention", *projected, q_num_heads=heads, kv_num_heads=heads, scale=1.0)
 
     def _last_layer(self, x: str, at: str) -> str:
         """The first token's state, which is all that a classifier reads."""

@@ -37,10 +37,7 @@ class LocalEmbedder(Embedder):
         return Embeddings(unit_length(vectors), sum(counts))
 
     def count_tokens(self, document: str) -> int:
-        reader = self.encoder.reader
-        return reader.special_count + len(
-            reader.ids(self.encoder.recipe.document_prompt + document)
-        )
+        return self.encoder.reader.count(self.encoder.recipe.document_prompt + document)
 
 
 @dataclass(eq=False)

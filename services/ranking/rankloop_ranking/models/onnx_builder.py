@@ -15,7 +15,7 @@ from rankloop_ranking.models.interface import Floats
 
 # ONNX Runtime's own operators, which the standard lacks.
 RUNTIME_DOMAIN = "com.microsoft"
-RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "MatMulIntegerToFloat")
+RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MultiHeadAttention")
 # These fused kernels are slower than the separate ones that they replace.
 SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 ERRORS_ONLY = 3

@@ -54,8 +54,8 @@ class TokenReader:
         for piece in pieces:
             if piece.text is None or all(piece.text != it.text for it in self._template):
                 self._template.append(piece)
-        self.special_count = len(self._template) - texts
-        if not 0 < self.special_count < limit // 2:
+        self._special_count = len(self._template) - texts
+        if not 0 < self._special_count < limit // 2:
             raise Unloadable("its tokenizer's special tokens don't suit its length limit")
 
     def ids(self, text: str) -> list[int]:
@@ -70,9 +70,13 @@ class TokenReader:
                 break
         return list(encoding.ids)
 
+    def count(self, text: str) -> int:
+        """The tokens that a text takes alone, or some number past the limit."""
+        return self._special_count + len(self.ids(text))
+
     def join(self, *texts: Sequence[int]) -> Tokens:
         """One sequence within the limit. Of two texts, the longer is cut first."""
-        room = self._limit - self.special_count
+        room = self._limit - self._special_count
         first = room
         if len(texts) == 2:
             half = (room + (len(texts[0]) > len(texts[1]))) // 2
