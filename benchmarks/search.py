@@ -9,7 +9,7 @@ vector search's. Without --peer-python, only rankloop is measured.
 
 import argparse
 import json
-import subprocess
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import psycopg
@@ -111,7 +112,7 @@ def _by_vector(query: Query, bound: int) -> VectorSearch:
 
 
 class Peer:
-    def __init__(self, process: subprocess.Popen[str], count: int) -> None:
+    def __init__(self, process: Popen[str], count: int) -> None:
         self.process, self.count = process, count
 
     def load(self, query: Query) -> float:
@@ -132,7 +133,8 @@ class Peer:
 @contextmanager
 def running_peer(python: Path, count: int) -> Iterator[Peer]:
     command = [python, Path(__file__).with_name("search_peer.py")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+    quiet = os.environ | {"LANCE_LOG": "error", "LANCEDB_LOG": "error"}  # Else each search warns.
+    with Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=quiet) as run:
         yield Peer(run, count)
 
 

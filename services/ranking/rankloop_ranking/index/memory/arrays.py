@@ -43,6 +43,24 @@ class Growing:
         return self._room[size:end]
 
 
+class Packed:
+    """Byte strings end to end, which spares each a Python object."""
+
+    def __init__(self) -> None:
+        self._bytes = Growing.empty(np.uint8)
+        self.offsets = Growing(np.zeros(1, np.int64))
+
+    def extend(self, items: Sequence[bytes | memoryview]) -> None:
+        ends = np.cumsum(list(map(len, items)), dtype=np.int64) + len(self._bytes.values)
+        self._bytes.extend(np.frombuffer(b"".join(items), np.uint8))
+        self.offsets.extend(ends)
+
+    def get(self, places: Array) -> list[memoryview]:
+        offsets, everything = self.offsets.values, self._bytes.values.data
+        starts, ends = offsets.take(places).tolist(), offsets.take(places + 1).tolist()
+        return [everything[start:end] for start, end in zip(starts, ends, strict=True)]
+
+
 class Scored(NamedTuple):
     """Distinct rows, each with a number."""
 

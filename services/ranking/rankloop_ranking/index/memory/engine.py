@@ -44,7 +44,8 @@ class Snapshot:
     def data(self, ids: Iterable[str]) -> list[bytes]:
         """The JSON `data` of objects that this snapshot holds."""
         table, size = self._view.table, self._view.size
-        return [table.data[table.row_of(object_id, size)] for object_id in ids]
+        rows = np.array([table.row_of(object_id, size) for object_id in ids], np.intp)
+        return list(map(bytes, table.data.get(rows)))
 
     def search_dense(
         self,

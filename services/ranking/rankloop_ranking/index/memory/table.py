@@ -1,11 +1,11 @@
 """The rows of a collection. A write only appends: a new row, or a note that a row is dead."""
 
+import ctypes
 import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from itertools import compress
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -13,7 +13,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import ArrayLike
 
-from rankloop_ranking.index.memory.arrays import NO_ROWS, Growing, Rows
+from rankloop_ranking.index.memory.arrays import NO_ROWS, Growing, Packed, Rows
 from rankloop_ranking.index.memory.columns import Column
 from rankloop_ranking.index.memory.dense import DenseField
 from rankloop_ranking.index.memory.sparse import SparseField
@@ -24,8 +24,8 @@ C = TypeVar("C", bound=Column)
 _MAX_COLUMNS = 2048
 _BATCH_ROWS = 16_384
 _BATCH_BYTES = 4 << 20
-# What Python spends on a row beside its text: two objects, and their list and dict entries.
-_ROW_OVERHEAD = 190
+# What Python spends on a row beside its text: its id, its number, and their entries.
+_ROW_OVERHEAD = 150
 _GARBAGE_SHARE = 1 / 4
 _GARBAGE_IGNORED = 1 << 16
 
@@ -36,7 +36,7 @@ class Table:
     def __init__(self, language: str) -> None:
         self.language = language
         self.ids: list[str] = []
-        self.data: list[bytes] = []
+        self.data = Packed()
         self.dead = Growing.empty(np.int32)
         self.dense: dict[str, DenseField] = {}
         self.sparse: dict[str, SparseField] = {}
@@ -83,9 +83,11 @@ class Table:
         self._dead_rows[object_id].append(row)
         return row
 
-    def _append(self, ids: list[str], data: list[bytes], vector_bytes: ArrayLike) -> None:
+    def _append(
+        self, ids: list[str], data: Sequence[bytes | memoryview], vector_bytes: ArrayLike
+    ) -> None:
         self.ids += ids
-        self.data += data
+        self.data.extend(data)
         sizes = np.fromiter(map(len, data), np.int64, len(data)) + _ROW_OVERHEAD
         self._row_bytes += int(sizes.sum()) + sum(map(len, ids))
         sizes += np.asarray(vector_bytes, np.int64)
@@ -142,17 +144,24 @@ class Table:
         return cast("dict[str, C]", found)
 
     def _catch_up(self, columns: list[Column], size: int) -> None:
+        bulk = size - min(column.size for column in columns) > _BATCH_ROWS
         while (start := min(column.size for column in columns)) < size:
-            texts = self.data[start : min(start + _BATCH_ROWS, size)]
-            fitting = np.cumsum(list(map(len, texts))).searchsorted(_BATCH_BYTES) + 1
-            batch = list(map(msgspec.json.decode, texts[:fitting]))
-            end = start + len(batch)
+            end = self._batch_end(start, size)
+            batch = list(map(msgspec.json.decode, self.data.get(np.arange(start, end))))
             for column in columns:
                 if column.size < end:
                     column.extend(batch[column.size - start :], column.size)
                     column.size = end
         for column in columns:
             column.settle()
+        if bulk:
+            _release_free_memory()
+
+    def _batch_end(self, start: int, size: int) -> int:
+        offsets = self.data.offsets.values
+        return min(
+            size, start + _BATCH_ROWS, int(offsets.searchsorted(offsets[start] + _BATCH_BYTES))
+        )
 
     def id_order(self, size: int) -> Rows:
         """At least the first `size` rows, dead ones too, sorted by id."""
@@ -181,11 +190,13 @@ class Table:
         alive = np.ones(len(self.ids), bool)
         alive[self.dead.values] = False
         new_rows = np.where(alive, np.cumsum(alive) - 1, -1).astype(np.int32)
-        kept = alive.tolist()
-        table = Table(self.language)
-        data = list(compress(self.data, kept))
-        vector_bytes = self._weights.values[alive] - _ROW_OVERHEAD - list(map(len, data))
-        table._append(list(compress(self.ids, kept)), data, vector_bytes)
+        table, start = Table(self.language), 0
+        while start < len(alive):
+            end = self._batch_end(start, len(alive))
+            rows, start = alive[start:end].nonzero()[0] + start, end
+            data = self.data.get(rows)
+            vector_bytes = self._weights.values[rows] - _ROW_OVERHEAD - list(map(len, data))
+            table._append([self.ids[row] for row in rows.tolist()], data, vector_bytes)
         table._live_rows = {object_id: row for row, object_id in enumerate(table.ids)}
         table.dense = {name: field.renumbered(new_rows) for name, field in self.dense.items()}
         table.sparse = {name: field.renumbered(new_rows) for name, field in self.sparse.items()}
@@ -196,3 +207,9 @@ class Table:
                 if copy := column.renumbered(new_rows):
                     table._columns[key] = copy
         return table
+
+
+def _release_free_memory() -> None:
+    """glibc would keep what merged segments have freed, which is as large as the column."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
