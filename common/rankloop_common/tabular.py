@@ -64,7 +64,7 @@ def read_rows(
     start = "".join(sample).lstrip()
     format = format or ("jsonl" if start.startswith(("{", "[{", "[\n", "[\r")) else "csv")
     known = {name.casefold(): name for name in (*required, *optional)}
-    if not start:
+    if not start and next(lines, None) is None:
         return format, iter(())
     if format == "csv":
         layout = _find_layout(sample, required)

@@ -1,4 +1,4 @@
-"""Reaches behind a dataset of the feedback API: its gRPC name, its rows and its locks."""
+"""Reaches behind a dataset of the feedback API: its rows and its locks."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -11,18 +11,10 @@ from rankloop_api import event, ok
 from support.stacks import eventually
 
 
-def grpc_name(ds):
-    return ds.url.partition("/api/v1/")[2]
-
-
-def grpc_metadata(ds):
-    return [("authorization", ds.http.headers["Authorization"])]
-
-
 def access(feed, ds):
     """What ingest tells review about a call on the dataset, at this moment."""
     credential = Credential(authorization=ds.http.headers["Authorization"])
-    question = AuthorizeRequest(credential=credential, scope=SCOPE_ALL, dataset=grpc_name(ds))
+    question = AuthorizeRequest(credential=credential, scope=SCOPE_ALL, dataset=ds.name)
     return feed.authorize(question)
 
 
@@ -61,7 +53,7 @@ def at_once(calls):
 
 
 def collide(stack, service, barrier, calls):
-    """Holds all the calls up inside the database, behind the lock that `barrier` takes.
+    """Holds the calls up inside the database, in order, behind the lock that `barrier` takes.
 
     So each gets as far as the service lets it before any commits, and a race is certain.
     """
@@ -69,6 +61,7 @@ def collide(stack, service, barrier, calls):
         SELECT count(*) FROM pg_stat_activity
         WHERE datname = current_database() AND wait_event_type = 'Lock'
     """
+    started = []
     with (
         ThreadPoolExecutor(len(calls)) as pool,
         stack.database(service) as holder,
@@ -76,8 +69,9 @@ def collide(stack, service, barrier, calls):
     ):
         with holder.transaction():
             holder.execute(barrier)
-            started = [pool.submit(call) for call in calls]
-            eventually(lambda: watcher.execute(waiting).fetchone()[0] >= len(calls), seconds=20)
+            for call in calls:
+                started.append(pool.submit(call))
+                eventually(lambda: watcher.execute(waiting).fetchone()[0] >= len(started), 20)
         return [each.result() for each in started]
 
 

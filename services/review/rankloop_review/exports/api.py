@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Literal
 
 from google.api.httpbody_pb2 import HttpBody
+from sqlalchemy import Connection
 
 from rankloop.review.v1.export_pb2 import ExportEventsRequest, ExportPairsRequest
 from rankloop_common.calls import Call
@@ -19,8 +21,8 @@ from rankloop_review.feed.peer import Feed
 from rankloop_review.pairs import store
 from rankloop_review.pairs.shapes import Tag
 
-# Each holds a connection while it is written, and reviewers need the rest of the pool.
-_WRITTEN_AT_ONCE = 4
+# An export holds a connection while it reads, and reviewers need the rest of the pool.
+_TURNS = threading.Semaphore(4)
 
 
 class PairExport(Shape):
@@ -34,9 +36,6 @@ class ExportService:
     db: Database
     feed: Feed
     follower: Follower
-    _turn: threading.Semaphore = field(
-        default_factory=lambda: threading.Semaphore(_WRITTEN_AT_ONCE)
-    )
 
     def ExportPairs(
         self, _: ExportPairsRequest, call: Call, asked: PairExport
@@ -44,13 +43,17 @@ class ExportService:
         format = FORMATS[asked.format]
         chosen = store.chosen_for_export(call.access.dataset_uid, asked.tag, asked.only)
         with Spool(call) as spool:
-            with self._turn, self.db.snapshot() as tx:
+            with self._snapshot() as tx:
                 format.write(tx, chosen, spool)
             yield from spool.send(format.file_name, format.media_type)
 
     def ExportEvents(self, _: ExportEventsRequest, call: Call) -> Iterator[HttpBody]:
         self.follower.catch_up(call.access)
         with Spool(call) as spool:
-            with self._turn:
-                write_events(self.db, self.feed, call.access.dataset_uid, spool)
+            write_events(self._snapshot(), self.feed, call.access.dataset_uid, spool)
             yield from spool.send("events.jsonl", JSON_LINES)
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[Connection]:
+        with _TURNS, self.db.snapshot() as tx:
+            yield tx

@@ -3,14 +3,15 @@
 import pickle
 import tempfile
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 from msgspec import Raw
+from sqlalchemy import Connection
 
-from rankloop_common.database import Database
 from rankloop_review.events import messages
 from rankloop_review.events.store import REVIEWS, Review
 from rankloop_review.exports.spool import Spool
@@ -18,18 +19,20 @@ from rankloop_review.feed.peer import EVENTS_A_CALL, Feed
 from rankloop_review.tables import events
 
 
-def write_events(db: Database, feed: Feed, dataset_uid: str, spool: Spool) -> None:
+def write_events(
+    snapshot: AbstractContextManager[Connection], feed: Feed, dataset_uid: str, spool: Spool
+) -> None:
     query = REVIEWS.where(events.c.dataset_uid == dataset_uid).order_by(events.c.sequence)
     # The snapshot is put aside first, because its transaction may not wait for ingest.
-    with tempfile.TemporaryFile() as snapshot:
-        with db.snapshot() as tx:
+    with tempfile.TemporaryFile() as aside:
+        with snapshot as tx:
             for rows in spool.read(tx, query, EVENTS_A_CALL):
-                pickle.dump([*map(Review._make, rows)], snapshot)
-        end = snapshot.tell()
-        snapshot.seek(0)
-        while snapshot.tell() < end:
+                pickle.dump([*map(Review._make, rows)], aside)
+        end = aside.tell()
+        aside.seek(0)
+        while aside.tell() < end:
             spool.check_wanted()
-            reviews: list[Review] = pickle.load(snapshot)
+            reviews: list[Review] = pickle.load(aside)
             found = feed.events(dataset_uid, [review.position for review in reviews])
             spool.write_json(
                 [
