@@ -5,7 +5,6 @@ import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from rankloop.stack.children import Child, Launch
@@ -102,7 +101,7 @@ class Wiring:
         launch = Launch(
             command(part), {"env": environment(part, metrics_listen=metrics, **settings)}
         )
-        return Child(name, address, partial(nullcontext, launch))
+        return Child(name, address, lambda: nullcontext(launch))
 
     def _paths(self, service: str) -> list[str]:
         return [str(self.sockets / name) for name in _names(service, self.replicas)]

@@ -27,7 +27,7 @@ def backup(folder: DataFolder, file: Path) -> None:
         variables = {
             f"PG{name.upper()}": login[name] for name in ("host", "port", "user", "password")
         }
-        command = [
+        command: list[str | Path] = [
             postgres.program("pg_basebackup"),
             *("--pgdata=-", "--format=tar", "--compress=client-gzip:1"),
             *("--wal-method=fetch", "--checkpoint=fast"),
@@ -48,10 +48,10 @@ def restore(folder: DataFolder, file: Path) -> None:
                 f"or move {folder.cluster} away first."
             )
         with folder.draft_cluster() as draft:
-            unpack = ["tar", "--no-same-owner", "-xzf", file.absolute(), "-C", draft]
-            verify = [postgres.program("pg_verifybackup"), "--quiet", draft]
+            unpack = Launch(["tar", "--no-same-owner", "-xzf", file.absolute(), "-C", draft])
+            verify = Launch([postgres.program("pg_verifybackup"), "--quiet", draft])
             for step in (unpack, verify):
-                children.run(f"{file} is damaged, or is not a backup", Launch(step))
+                children.run(f"{file} is damaged, or is not a backup", step)
             if not (draft / postgres.PASSWORD_FILE).exists():
                 raise StackError(f"{file} was not made by `rankloop backup`.")
             os.sync()

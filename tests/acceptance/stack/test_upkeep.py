@@ -51,7 +51,7 @@ def restored(backup, new_module_stack):
 
 def test_a_backup_under_load_is_one_moment_of_every_service(backup, restored):
     dataset = backup.dataset
-    events, promoted = dataset.event_ids(state="all"), dataset.event_ids(state="promoted")
+    events, promoted = dataset.event_ids(view="all"), dataset.event_ids(view="promoted")
     assert set(backup.answered) <= set(promoted)
     assert len(events) - len(promoted) <= 1
     assert len(dataset.pairs()) == len(promoted)
