@@ -31,7 +31,7 @@ def main() -> None:
     db.migrate(Path(__file__).with_name("migrations"))
     ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
     access = AccessCache(ingest)
-    with closing(Catalog(ModelSettings())) as catalog:
+    with closing(Catalog(ModelSettings.load())) as catalog:
         catalog.warm()
         backend = Backend(settings, db, ingest, catalog)
         metrics.MODEL_QUEUE.set_function(lambda: catalog.queue_depth)

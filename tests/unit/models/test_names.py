@@ -3,7 +3,6 @@
 import math
 
 import pytest
-from pydantic import ValidationError
 
 from rankloop_common.base_models import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
 from rankloop_common.errors import FailedPrecondition, InvalidArgument
@@ -99,10 +98,11 @@ def test_allowing_every_hub_model_allows_no_folder(tmp_path):
         '{"api": "tei", "url": "http://me:hunter2@127.0.0.1/rerank", "model": "m"}',
         '{"api": "openai", "url": "http://127.0.0.1/", "model": "m", "api_key": "hunter2"}',
         '{"api": "tei", "url": "http://127.0.0.1/", "model": "m", "apikey": "hunter2"}',
+        "{'api_key': 'hunter2'}",
     ],
 )
 def test_a_wrong_endpoint_is_refused_without_showing_its_secret(monkeypatch, endpoint):
     monkeypatch.setenv("RANKLOOP_RERANKERS", f'{{"mine": {endpoint}}}')
-    with pytest.raises(ValidationError, match="mine") as refused:
-        ModelSettings()
+    with pytest.raises(SystemExit, match="RANKLOOP_RERANKERS") as refused:
+        ModelSettings.load()
     assert "hunter2" not in str(refused.value)

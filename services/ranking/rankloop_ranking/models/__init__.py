@@ -1,6 +1,6 @@
 """The model engine: embedders and rerankers, on this machine's cores or behind a remote endpoint.
 
-    catalog = Catalog(ModelSettings())
+    catalog = Catalog(ModelSettings.load())
     catalog.warm()
     caller = Caller(tenant=project_id, deadline=time.monotonic() + 10, gone=call_has_ended)
 

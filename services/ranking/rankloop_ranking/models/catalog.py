@@ -168,7 +168,7 @@ def pull(to: Path, settings: ModelSettings | None = None, also: Iterable[str] = 
 
     Pulling again brings the newest uploads, and keeps the older ones for their pins.
     """
-    settings = settings or ModelSettings()
+    settings = settings or ModelSettings.load()
     built_in = [*names.BUILT_IN_EMBEDDERS, *names.BUILT_IN_RERANKERS]
     configured = [*settings.embedders.values(), *settings.rerankers.values()]
     pulled = []

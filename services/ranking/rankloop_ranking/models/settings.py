@@ -1,5 +1,6 @@
 """The operator's settings for models, read from RANKLOOP_* variables."""
 
+import json
 from pathlib import Path
 from typing import Literal, Self
 
@@ -12,9 +13,12 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     SecretStr,
+    field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import SettingsConfigDict
+
+from rankloop_common.settings import Settings
 
 
 class Endpoint(BaseModel):
@@ -57,12 +61,10 @@ class EmbedderEndpoint(Endpoint):
     document_prompt: str = ""
 
 
-class ModelSettings(BaseSettings):
+class ModelSettings(Settings):
     """A source is a hub id (`org/name`, or `org/name@revision`) or a folder's absolute path."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="RANKLOOP_", env_ignore_empty=True, hide_input_in_errors=True
-    )
+    model_config = SettingsConfigDict(enable_decoding=False, hide_input_in_errors=True)
 
     embedders: dict[str, str | EmbedderEndpoint] = {}
     """Names, new or built in, each with its source or endpoint."""
@@ -91,3 +93,9 @@ class ModelSettings(BaseSettings):
 
     score_cache: NonNegativeInt = 100_000
     """How many reranker scores are remembered; 0 for none."""
+
+    @field_validator("embedders", "rerankers", "allowed_models", mode="before")
+    @classmethod
+    def _read_json(cls, value: object) -> object:
+        """Here, and not in the library, so that bad JSON is reported like any other fault."""
+        return json.loads(value) if isinstance(value, str) else value
