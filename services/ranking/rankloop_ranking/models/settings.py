@@ -66,13 +66,13 @@ class ModelSettings(Settings):
 
     model_config = SettingsConfigDict(enable_decoding=False, hide_input_in_errors=True)
 
-    embedders: dict[str, str | EmbedderEndpoint] = {}
+    embedders: dict[str, str | EmbedderEndpoint] = Field(default_factory=dict)
     """Names, new or built in, each with its source or endpoint."""
 
-    rerankers: dict[str, str | RerankerEndpoint] = {}
+    rerankers: dict[str, str | RerankerEndpoint] = Field(default_factory=dict)
     """Names, new or built in, each with its source or endpoint."""
 
-    allowed_models: list[str] = []
+    allowed_models: list[str] = Field(default_factory=list)
     """What else a project's model may have as its source: hub ids, in which `*` matches anything,
     and folders, with all that is inside them."""
 
