@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_RESAMPLES = 2000
+_BATCHES, _BATCH = 40, 50
+"""2,000 resamples, of which few are in memory at once."""
 
 
 class Estimate(NamedTuple):
@@ -26,8 +27,8 @@ def estimate(values: Sequence[float], groups: Sequence[str], confidence: float =
     _, members = np.unique(np.array(groups, object), return_inverse=True)
     sums, sizes = np.bincount(members, values), np.bincount(members)
     random = np.random.default_rng(0)
-    draws = (random.integers(len(sums), size=len(sums)) for _ in range(_RESAMPLES))
-    means = [sums[drawn].sum() / sizes[drawn].sum() for drawn in draws]
+    draws = (random.integers(len(sums), size=(_BATCH, len(sums))) for _ in range(_BATCHES))
+    means = [sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1) for drawn in draws]
     low, high = np.quantile(means, [(1 - confidence) / 2, (1 + confidence) / 2])
     return Estimate(float(sums.sum() / sizes.sum()), float(low), float(high))
 
