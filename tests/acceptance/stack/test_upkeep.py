@@ -51,12 +51,14 @@ def restored(backup, new_module_stack):
 
 def test_a_backup_under_load_is_one_moment_of_every_service(backup, restored):
     dataset = backup.dataset
-    events, promoted = dataset.event_ids(view="all"), dataset.event_ids(view="promoted")
+    waiting, promoted = dataset.event_ids(), dataset.event_ids(view="history")
     assert set(backup.answered) <= set(promoted)
-    assert len(events) - len(promoted) <= 1
+    assert len(waiting) <= 1
     assert len(dataset.pairs()) == len(promoted)
     with restored.database("ingest") as ingest:
-        assert ingest.execute("SELECT count(*) FROM events").fetchone() == (len(events),)
+        assert ingest.execute("SELECT count(*) FROM events").fetchone() == (
+            len(waiting + promoted),
+        )
 
 
 def test_a_backup_is_private_and_holds_no_api_key(backup):
