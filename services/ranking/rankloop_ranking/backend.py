@@ -25,8 +25,8 @@ class Backend:
         self.replica = Replica(db, settings.index_memory_mb << 20)
         self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)
         # Some threads are always left for the calls that don't rerank.
-        max_calls = settings.threads * 3 // 4
-        self.scorer = Scorer(catalog, self.meter, settings.rerank_seconds, max_calls)
+        max_calls = settings.threads // 2
+        self.scorer = Scorer(catalog, settings.rerank_seconds, max_calls)
 
 
 @dataclass(frozen=True)

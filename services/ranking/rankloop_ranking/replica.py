@@ -53,7 +53,8 @@ class _Resident:
     lock: threading.Lock = field(default_factory=threading.Lock)
     index: MemoryIndex | None = None
     state: _State | None = None
-    too_large_at: Position | None = None
+    overflow: tuple[int, frozenset[str]] | None = None
+    """The stored bytes and the fields with which it last outgrew the budget."""
     used: float = 0.0
 
     @property
@@ -109,12 +110,17 @@ class Replica:
     def tidy(self) -> None:
         """Lets go of deleted collections, and of what searches have grown past the budget."""
         with self._lock:
-            uids = list(self._residents)
+            residents = dict(self._residents)
         with self._db.autocommit() as connection:
-            deleted = set(uids) - collections.living(connection, uids)
-        with self._lock:
-            for uid in deleted:
-                self._residents.pop(uid, None)
+            living = collections.living(connection, list(residents))
+            for uid, resident in residents.items():
+                if uid not in living:
+                    with self._lock:
+                        self._residents.pop(uid, None)
+                elif resident.nbytes > self._budget and (state := resident.state):
+                    resident.overflow = store.total_bytes(connection, uid), state.fields
+                    with resident.lock:
+                        resident.unload()
         self._make_room(None)
 
     def train(self) -> None:
@@ -143,8 +149,6 @@ class Replica:
         self, resident: _Resident, current: Current, fields: frozenset[str], caller: Caller
     ) -> _State:
         entry, index, state = current.entry, resident.index, resident.state
-        if resident.too_large_at == current.head:
-            raise TooLarge
         if index and state and fields <= state.fields:
             if state.position == current.head:
                 return state
@@ -158,15 +162,18 @@ class Replica:
         _acquire(self._loads, caller)
         try:
             with self._db.snapshot() as tx:
-                if store.total_bytes(tx, entry.uid) > self._budget:
+                if not self._may_fit(resident, store.total_bytes(tx, entry.uid), fields):
                     raise TooLarge
                 index = resident.index = MemoryIndex(entry.definition.language)
                 return self._apply(tx, resident, index, entry, fields, None)
-        except TooLarge:
-            resident.too_large_at = current.head
-            raise
         finally:
             self._loads.release()
+
+    def _may_fit(self, resident: _Resident, stored_bytes: int, fields: frozenset[str]) -> bool:
+        """A load that is bound to fail would first push every other collection out."""
+        if overflow := resident.overflow:
+            return stored_bytes < overflow[0] or not fields >= overflow[1]
+        return stored_bytes <= self._budget
 
     def _apply(
         self,
@@ -191,6 +198,7 @@ class Replica:
                 index.apply([_indexed(row, entry, fields) for row in page])
                 gone.difference_update(row.id for row in page)
                 if index.nbytes > self._budget:
+                    resident.overflow = store.total_bytes(tx, uid), fields
                     raise TooLarge
                 self._make_room(resident)
             if gone:
@@ -209,7 +217,8 @@ class Replica:
             for uid, resident in sorted(self._residents.items(), key=lambda each: each[1].used):
                 if excess <= 0 and len(self._residents) <= MAX_RESIDENTS:
                     return
-                if resident is not growing and not resident.lock.locked():
+                frees = sizes[uid] or len(self._residents) > MAX_RESIDENTS
+                if frees and resident is not growing and not resident.lock.locked():
                     del self._residents[uid]
                     excess -= sizes[uid]
 

@@ -21,8 +21,6 @@ def _a_third_of_the_memory() -> int:
 
 class RankingSettings(ServiceSettings):
     ingest_address: str
-    threads: Annotated[int, Field(ge=2)] = 256
-    """How many calls run at once. Most of them only wait for a model."""
     index_memory_mb: Annotated[int, Field(ge=1, default_factory=_a_third_of_the_memory)]
     """The memory that the loaded collections may take together."""
     rerank_seconds: Annotated[float, Field(gt=0, le=60)] = 10

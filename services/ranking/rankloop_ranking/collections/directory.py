@@ -15,8 +15,7 @@ from rankloop_ranking.collections import store
 from rankloop_ranking.collections.definition import Definition, PinnedModel
 from rankloop_ranking.objects.changes import Position
 
-_CACHED_BYTES = 16 << 20
-_OVERHEAD_BYTES = 8 << 10
+_CACHED_BYTES = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -54,13 +53,15 @@ def read_entry(tx: Connection, uid: str, id: str, revision: int) -> Entry:
     return Entry(uid, id, revision, message, Definition(message), models, indexes, blend)
 
 
+def _estimated_bytes(entry: Entry) -> int:
+    return (32 << 10) + 32 * entry.message.ByteSize() + (entry.definition.schema.patterns << 18)
+
+
 class Directory:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._lock = threading.Lock()
-        self._entries = LRUCache[str, Entry](
-            _CACHED_BYTES, lambda entry: entry.message.ByteSize() + _OVERHEAD_BYTES
-        )
+        self._entries = LRUCache[str, Entry](_CACHED_BYTES, _estimated_bytes)
 
     def find(self, project: str, id: str) -> Entry:
         return self.current(project, id).entry

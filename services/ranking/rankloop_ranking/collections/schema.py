@@ -1,5 +1,6 @@
 """A collection's JSON Schema, which can neither fetch anything nor make a check take long."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
@@ -15,9 +16,9 @@ MAX_REFS = 512
 MAX_PATTERNS = 256
 MAX_STEPS = 500_000
 MAX_EXPLAINED_BYTES = 1 << 20
+MAX_COMPILED_PATTERN_BYTES = 32 << 20
 
-# Matching is linear in the text, at the price of look-around and back-references.
-_PATTERNS = jsonschema_rs.RegexOptions(size_limit=2 << 20)
+_ANCHOR = re.compile(r"#[A-Za-z][\w.:-]*")
 _ON_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
 _ON_ITEMS = ("additionalItems", "contains")
 
@@ -27,10 +28,14 @@ Node = dict[str, Any]
 class DataSchema:
     def __init__(self, source: Node) -> None:
         self.fields = Fields(source)
+        self.patterns = _check_keywords(source)
         self._fan_out = _Work(source, self.fields).fan_out()
+        # This engine is linear in the text, at the price of look-around and back-references.
+        each = MAX_COMPILED_PATTERN_BYTES // max(self.patterns, 8)
+        patterns = jsonschema_rs.RegexOptions(size_limit=each, dfa_size_limit=each)
         try:
             self._validator = jsonschema_rs.Draft7Validator(
-                source, offline=True, validate_formats=False, pattern_options=_PATTERNS
+                source, offline=True, validate_formats=False, pattern_options=patterns
             )
         except jsonschema_rs.ValidationError as error:
             hint = " Look-around and back-references are not supported." * ("regex" in str(error))
@@ -57,6 +62,28 @@ def _explain(error: jsonschema_rs.ValidationError, where: str) -> str:
     return f"{where}{path}: {text}."
 
 
+def _check_keywords(root: Node) -> int:
+    """Makes sure that each `$ref` can only mean one node of this schema. Counts the patterns."""
+    nodes = list(_objects_in(root))
+    refs = [node["$ref"] for node in nodes if isinstance(node.get("$ref"), str)]
+    patterns = sum(
+        isinstance(node.get("pattern"), str) + len(_named(node, "patternProperties"))
+        for node in nodes
+    )
+    if len(refs) > MAX_REFS or patterns > MAX_PATTERNS:
+        raise InvalidArgument(
+            f"data_schema: has at most {MAX_REFS} `$ref`s and {MAX_PATTERNS} patterns."
+        )
+    address = str(root.get("$id", "")).partition("#")[0]
+    if any(ref.partition("#")[0] not in ("", address) for ref in refs):
+        raise InvalidArgument("data_schema: a `$ref` must point within the schema: `#/...`.")
+    named = nodes[1:] if address else nodes
+    ids = [node["$id"] for node in named if isinstance(node.get("$id"), str)]
+    if refs and (len(set(ids)) < len(ids) or not all(map(_ANCHOR.fullmatch, ids))):
+        raise InvalidArgument("data_schema: with `$ref`, each inner `$id` is a distinct `#name`.")
+    return patterns
+
+
 class _Work:
     """Works out how many subschemas one value can be checked against.
 
@@ -68,7 +95,6 @@ class _Work:
         self._steps = 0
 
     def fan_out(self) -> int:
-        self._check_keywords()
         pending, seen, most = deque([([self._root], 0)]), set(), 1
         while pending:
             starts, depth = pending.popleft()
@@ -84,26 +110,6 @@ class _Work:
                     raise InvalidArgument("data_schema: is too intricate. Flatten it.")
                 pending.append((below, depth + 1))
         return most
-
-    def _check_keywords(self) -> None:
-        nodes = list(_objects_in(self._root))
-        refs = [node["$ref"] for node in nodes if isinstance(node.get("$ref"), str)]
-        patterns = sum(
-            isinstance(node.get("pattern"), str) + len(_named(node, "patternProperties"))
-            for node in nodes
-        )
-        if len(refs) > MAX_REFS or patterns > MAX_PATTERNS:
-            raise InvalidArgument(
-                f"data_schema: has at most {MAX_REFS} `$ref`s and {MAX_PATTERNS} patterns."
-            )
-        own = ("", str(self._root.get("$id", "")).partition("#")[0])
-        if any(ref.partition("#")[0] not in own for ref in refs):
-            raise InvalidArgument("data_schema: a `$ref` must point within the schema: `#/...`.")
-        ids = [node["$id"] for node in nodes[1:] if isinstance(node.get("$id"), str)]
-        if refs and (len(set(ids)) < len(ids) or not all(id.startswith("#") for id in ids)):
-            raise InvalidArgument(
-                "data_schema: beside `$ref`, inner `$id`s must differ and start with `#`."
-            )
 
     def _applied(self, starts: list[Any]) -> list[Node]:
         """The subschemas that check one value, each as many times as it does."""

@@ -18,8 +18,11 @@ from rankloop_ranking.backend import Service, caller_of
 from rankloop_ranking.index import LANGUAGES
 from rankloop_ranking.models import DEFAULT_RANKER, Embedder, Purpose
 from rankloop_ranking.objects.vectors import fitted
+from rankloop_ranking.pages import MAX_REPLY_BYTES
 from rankloop_ranking.projects import store as projects
 from rankloop_ranking.projects.api import Language
+
+_BASE64_BYTES, _FLOAT_BYTES = 6, 23  # The most that one dimension takes in a reply.
 
 # A constraint makes pydantic read the text, and so refuse a lone surrogate.
 AnyText = Annotated[str, Field(min_length=0)]
@@ -59,8 +62,10 @@ class OpenAiService(Service):
         size = inputs.dimensions or embedder.dimensions
         if size > embedder.dimensions:
             raise InvalidArgument(f"dimensions: this model makes {embedder.dimensions}.")
-        vectors, tokens = embedder.embed(inputs.input, inputs.input_type or "document", caller)
         packed = inputs.encoding_format == "base64"
+        if len(inputs.input) * size * (_BASE64_BYTES if packed else _FLOAT_BYTES) > MAX_REPLY_BYTES:
+            raise InvalidArgument("input: the reply would pass 32 MiB. Send fewer, or use base64.")
+        vectors, tokens = embedder.embed(inputs.input, inputs.input_type or "document", caller)
         data = [
             {
                 "object": "embedding",

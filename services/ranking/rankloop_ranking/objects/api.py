@@ -30,7 +30,7 @@ class DataObjectService(Service):
     def CreateDataObject(self, request: pb.CreateDataObjectRequest, call: Call) -> pb.DataObject:
         name = names.parse(request.parent, "parent", "collections")
         writer = self._writer(name, call)
-        [row] = writer.create([_creation(request, name, "")])
+        [row] = writer.create([_creation(request, name, writer.entry, "")])
         return _whole(name, writer.entry).of(row)
 
     def BatchCreateDataObjects(
@@ -38,7 +38,9 @@ class DataObjectService(Service):
     ) -> pb.BatchCreateDataObjectsResponse:
         name = names.parse(request.parent, "parent", "collections")
         writer = self._writer(name, call)
-        edits = [_creation(item, name, where) for where, item in _batch(request.requests)]
+        edits = [
+            _creation(item, name, writer.entry, where) for where, item in _batch(request.requests)
+        ]
         if twice := _repeated([edit.id for edit in edits]):
             raise names.taken("dataObjects", twice)
         rows = writer.create(edits)
@@ -66,7 +68,9 @@ class DataObjectService(Service):
         sent = request.data_object
         name = names.parse(sent.name, "data_object.name", "collections", "dataObjects")
         writer = self._writer(name, call)
-        row = writer.update([Edit(name.ids[1], sent, "", request.update_mask)])
+        row = writer.update(
+            [Edit(name.ids[1], sent, writer.entry.definition, "", request.update_mask)]
+        )
         return _whole(name, writer.entry).of(row)
 
     def BatchUpdateDataObjects(
@@ -76,7 +80,9 @@ class DataObjectService(Service):
         writer, edits = self._writer(name, call), []
         for where, item in _batch(request.requests):
             id = _object_id(name, item.data_object.name, f"{where}data_object.name")
-            edits.append(Edit(id, item.data_object, where, item.update_mask))
+            edits.append(
+                Edit(id, item.data_object, writer.entry.definition, where, item.update_mask)
+            )
         _refuse_repeats([edit.id for edit in edits])
         writer.update(edits)
         return pb.BatchUpdateDataObjectsResponse()
@@ -108,11 +114,11 @@ def _batch(items: Sequence[Item]) -> Iterator[tuple[str, Item]]:
     return ((f"requests[{place}].", item) for place, item in enumerate(items))
 
 
-def _creation(item: pb.CreateDataObjectRequest, collection: Name, where: str) -> Edit:
+def _creation(item: pb.CreateDataObjectRequest, collection: Name, entry: Entry, where: str) -> Edit:
     if item.parent:
         names.parse_below(collection, item.parent, f"{where}parent")
     names.check_member_id(item.data_object_id, f"{where}data_object_id")
-    return Edit(item.data_object_id, item.data_object, where)
+    return Edit(item.data_object_id, item.data_object, entry.definition, where)
 
 
 def _object_id(collection: Name, name: str, where: str) -> str:

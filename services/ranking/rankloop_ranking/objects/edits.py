@@ -1,6 +1,6 @@
 """What a create or an update makes of one object, on plain values."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -29,32 +29,38 @@ class Draft:
     """The fields for which this very write brought a vector."""
 
 
-@dataclass(slots=True)
 class Edit:
-    """One item of a request. `where` is its place there: empty, or like `requests[3].`."""
+    """One item of a request, read before any transaction. `where` is its place there: empty, or
+    like `requests[3].`."""
 
-    id: str
-    sent: DataObject
-    where: str
-    mask: FieldMask = field(default_factory=FieldMask)
+    def __init__(
+        self,
+        id: str,
+        sent: DataObject,
+        definition: Definition,
+        where: str = "",
+        mask: FieldMask | None = None,
+    ) -> None:
+        self.id, self.etag, self.where, self._definition = id, sent.etag, where, definition
+        self._data = structs.to_dict(sent.data, f"{where}data_object.data")
+        self._vectors = vectors.supplied(sent.vectors, definition, f"{where}data_object.vectors")
+        self._paths = masks.paths_of(mask, f"{where}update_mask") if mask else []
 
-    def create(self, definition: Definition) -> Draft:
-        data, sent = self._read(definition)
-        return self._draft(definition, data, sent, {*sent.dense, *sent.sparse})
+    def create(self) -> Draft:
+        return self._draft(self._data, self._vectors, self._vectors.supplied)
 
-    def update(self, definition: Definition, data: dict[str, Any], kept: Vectors) -> Draft:
+    def update(self, data: dict[str, Any], kept: Vectors) -> Draft:
         """Changes the stored `data` and vectors in place."""
-        new_data, sent = self._read(definition)
-        where, named = f"{self.where}update_mask", set()
-        if not (paths := masks.paths_of(self.mask, where)):
-            data |= new_data
-            named = {*sent.dense, *sent.sparse}
-        for steps in [["data"], ["vectors"]] if ["*"] in paths else paths:
+        definition, where, named = self._definition, f"{self.where}update_mask", set()
+        if not self._paths:
+            data |= self._data
+            named = self._vectors.supplied
+        for steps in [["data"], ["vectors"]] if ["*"] in self._paths else self._paths:
             match steps:
                 case ["data"]:
-                    data = new_data
+                    data = self._data
                 case ["data", *inner]:
-                    masks.replace(data, new_data, inner, where)
+                    masks.replace(data, self._data, inner, where)
                 case ["vectors"]:
                     named |= definition.slots.keys()
                     kept.texts.clear()  # What was not supplied is embedded anew.
@@ -65,21 +71,14 @@ class Edit:
                 case _:
                     raise masks.unknown_path(steps, where)
         for name in named:
-            kept.take(sent, name)
-        supplied = set(filter(sent.supplies, named))
-        kept.removed = (kept.removed | named & definition.templates.keys()) - supplied
-        return self._draft(definition, data, kept, supplied)
+            kept.take(self._vectors, name)
+        supplied = named & self._vectors.supplied
+        kept.removed = (kept.removed | named.intersection(definition.templates)) - supplied
+        return self._draft(data, kept, supplied)
 
-    def _read(self, definition: Definition) -> tuple[dict[str, Any], Vectors]:
-        where = f"{self.where}data_object"
-        data = structs.to_dict(self.sent.data, f"{where}.data")
-        return data, vectors.supplied(self.sent.vectors, definition, f"{where}.vectors")
-
-    def _draft(
-        self, definition: Definition, data: dict[str, Any], kept: Vectors, supplied: set[str]
-    ) -> Draft:
+    def _draft(self, data: dict[str, Any], kept: Vectors, supplied: set[str]) -> Draft:
         json, where = msgspec.json.encode(data), f"{self.where}data_object.data"
         if len(json) > MAX_DATA_BYTES:
             raise InvalidArgument(f"{where}: is at most 1 MiB, as JSON.")
-        definition.schema.check(data, len(json), where)
+        self._definition.schema.check(data, len(json), where)
         return Draft(data, json, kept, supplied)

@@ -39,8 +39,9 @@ class Vectors(msgspec.Struct, array_like=True):
     def pack(self) -> bytes:
         return msgspec.msgpack.encode(self)
 
-    def supplies(self, name: str) -> bool:
-        return name in self.dense or name in self.sparse
+    @property
+    def supplied(self) -> set[str]:
+        return {*self.dense, *self.sparse}
 
     def take(self, other: "Vectors", name: str) -> None:
         """Takes the vector that `other` supplies for a field, or has none if it doesn't."""

@@ -34,7 +34,7 @@ class Writer:
         ids, drafts = [edit.id for edit in edits], []
         for edit in edits:
             self.caller.check()
-            drafts.append(edit.create(self.entry.definition))
+            drafts.append(edit.create())
             embeddings.settle(drafts[-1])
         if embeddings.lacking:
             with self.db.autocommit() as connection:
@@ -57,7 +57,7 @@ class Writer:
         while True:
             with self.db.begin() as tx:
                 changes.record(tx, self.entry.uid, self.entry.id, list(by_id))
-                self._check_etags(tx, {edit.id: edit.sent.etag for edit in edits})
+                self._check_etags(tx, {edit.id: edit.etag for edit in edits})
                 for page in store.pages(tx, self.entry.uid, list(by_id)):
                     rows = [self._updated(old, by_id[old.id], embeddings.settle) for old in page]
                     if not embeddings.lacking:
@@ -78,7 +78,7 @@ class Writer:
     def _updated(self, old: Stored, edit: Edit, settle: Callable[[Draft], None]) -> Stored:
         self.caller.check()
         data, vectors = msgspec.json.decode(old.data), Vectors.unpack(old.vectors)
-        draft = edit.update(self.entry.definition, data, vectors)
+        draft = edit.update(data, vectors)
         settle(draft)
         return _row(edit, draft, old.create_time, max(datetime.now(UTC), old.update_time))
 

@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from sqlalchemy import Connection, func, insert, select, text
 
 from rankloop_common.database import Database
+from rankloop_ranking import metrics
 from rankloop_ranking.projects import store
 from rankloop_ranking.tables import days, periods
 
@@ -55,6 +56,10 @@ class Meter:
     price: float
 
     def charge(self, project: str, units: int) -> None:
+        self._add(project, units)
+        metrics.UNITS.inc(units)
+
+    def _add(self, project: str, units: int) -> None:
         terms = {"free": self.free_units, "price": self.price, "period": PERIOD}
         values = {"project": project, "units": units, **terms}
         with self.db.autocommit() as connection:

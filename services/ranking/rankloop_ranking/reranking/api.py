@@ -87,9 +87,10 @@ def _rank(
     if not project.enabled:
         raise when_off(switched_off(call.access))
     try:
-        scored = backend.scorer.score(uid, model, project.language, query, records, caller_of(call))
+        scored = backend.scorer.score(model, project.language, query, records, caller_of(call))
     except RerankingUnavailable:
         raise Unavailable("Reranking is temporarily unavailable.") from None
+    backend.meter.charge(uid, scored.units)
     values = scored.logits
     if model == BLEND_RANKER:
         candidates = [blend.Candidate(logit, rank) for rank, logit in enumerate(values, 1)]

@@ -1,4 +1,4 @@
-"""One reranking, however it was asked for: the switch, the time allowed, the model, the units."""
+"""One reranking, however it was asked for: the time allowed, the model, and the cost."""
 
 import logging
 import threading
@@ -10,7 +10,6 @@ from typing import NamedTuple
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop_common import errors
 from rankloop_common.errors import InvalidArgument, ResourceExhausted
-from rankloop_ranking import metrics
 from rankloop_ranking.models import Caller, Catalog, RerankingUnavailable
 from rankloop_ranking.projects import units
 
@@ -50,10 +49,8 @@ def switched_off(access: Access) -> str:
 
 
 class Scorer:
-    def __init__(
-        self, catalog: Catalog, meter: units.Meter, seconds: float, max_calls: int
-    ) -> None:
-        self._catalog, self._meter, self._seconds = catalog, meter, seconds
+    def __init__(self, catalog: Catalog, seconds: float, max_calls: int) -> None:
+        self._catalog, self._seconds = catalog, seconds
         self._calls = threading.Semaphore(max_calls)
 
     def check_model(self, model: str, where: str) -> None:
@@ -63,15 +60,9 @@ class Scorer:
             raise InvalidArgument(f"{where}: {error}") from None
 
     def score(
-        self,
-        project: str,
-        model: str,
-        language: str,
-        query: str,
-        records: Iterable[Record],
-        caller: Caller,
+        self, model: str, language: str, query: str, records: Iterable[Record], caller: Caller
     ) -> Scored:
-        """Only a success is charged. `records` may be lazy: making them counts as the work."""
+        """`records` may be lazy: making them counts as the work. The caller charges the units."""
         if not self._calls.acquire(blocking=False):
             raise ResourceExhausted("The reranker's queue is full. Retry shortly.")
         try:
@@ -85,10 +76,7 @@ class Scorer:
                 texts.append(f"{title}\n{content}" if title and content else title or content)
                 sizes.append(len(title.encode()) + len(content.encode()))
             logits = reranker.score(query[:MAX_QUERY_CHARACTERS], texts, caller)
-            scored = Scored(logits, reranker.digest, units.cost(sizes))
-            self._meter.charge(project, scored.units)
-            metrics.UNITS.inc(scored.units)
-            return scored
+            return Scored(logits, reranker.digest, units.cost(sizes))
         except FAILURES:
             raise
         except Exception:

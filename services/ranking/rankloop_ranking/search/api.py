@@ -134,6 +134,8 @@ class DataObjectSearchService(Service):
                 reply.search_response_metadata.warnings.append(warning)
         hits = _cut(hits, 0, combine.top_k or None)
         run.answer_all(reply, plans, hits, output, signals if wants_signals else None)
+        if signals.reranked:  # Last, so that a refused reply costs nothing.
+            self.backend.meter.charge(call.access.project_uid, signals.reranked.units)
 
 
 def _cut(hits: Hits, start: int, end: int | None) -> Hits:

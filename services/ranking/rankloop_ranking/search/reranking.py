@@ -47,7 +47,7 @@ class Reranking:
         bodies = map(run.data, ids)
         records = (Record(self._title.fill(data), self._content.fill(data)) for data in bodies)
         language, query = self._entry.definition.language, self._ranker.text_record_spec.query
-        scored = self._scorer.score(run.project, model, language, query, records, caller)
+        scored = self._scorer.score(model, language, query, records, caller)
         values = logits = dict(zip(ids, scored.logits, strict=True))
         if model == BLEND_RANKER:
             mix = (self._entry.blend_for(scored.reranker_digest) or blend.DEFAULT_BLEND).mix
@@ -56,4 +56,4 @@ class Reranking:
             )
             values = dict(zip(ids, map(mix, rows), strict=True))
         order = best_first(values)
-        return Reranked(Hits(order.ids, [*map(blend.logistic, order.scores)]), logits)
+        return Reranked(Hits(order.ids, [*map(blend.logistic, order.scores)]), logits, scored.units)

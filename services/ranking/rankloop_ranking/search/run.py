@@ -38,7 +38,6 @@ class Run:
         name = names.parse(parent, "parent", "collections")
         self.current = backend.directory.current(call.access.project_uid, name.ids[0])
         self.entry, self.caller = self.current.entry, caller_of(call)
-        self.project = call.access.project_uid
         self.planner = Planner(self.entry, name)
         self.snapshot: Snapshot | None = None
         self._room = Room()

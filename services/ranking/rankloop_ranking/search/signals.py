@@ -14,6 +14,7 @@ from rankloop_ranking.search.plans import Plan
 class Reranked(NamedTuple):
     hits: Hits
     logits: dict[str, float]
+    units: int
 
 
 class Signals:

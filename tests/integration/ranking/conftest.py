@@ -1,0 +1,3 @@
+"""The ranking service in a running stack, on what the contract tests leave out."""
+
+from support.ranking_fixtures import *  # noqa: F403
