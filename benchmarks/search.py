@@ -1,16 +1,18 @@
 """Loading and hybrid search through the gateway, against LanceDB in process.
 
-python benchmarks/search.py --peer-python PYTHON [--objects 100000] [--queries 100]
+python benchmarks/search.py --peers PYTHON [--objects 100000] [--queries 100]
 
 A hybrid search is a vector and a text search of 50 each, fused, and the best 50 with their data.
 Loading ends when a hybrid search has been answered and every index is built. Recall is the
-vector search's. Without --peer-python, only rankloop is measured.
+vector search's. Without --peers, only rankloop is measured.
 """
 
 import argparse
 import json
 import os
+import threading
 import time
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -85,6 +87,26 @@ class Rankloop:
         )
         self.searches.BatchSearchDataObjects(request, metadata=self.stack.metadata)
         return time.perf_counter() - started
+
+    def amid_writes(self, asked: list[Query], size: int) -> Timings:
+        """Hybrid searches while another client creates batches of this size, without pause."""
+        done = threading.Event()
+        [batch] = search_data.batches(size, seed=2)
+        request = self._request(batch)
+
+        def write() -> None:
+            while not done.is_set():
+                for one in request.requests:
+                    one.data_object_id = uuid.uuid4().hex
+                self._write(request)
+
+        with ThreadPoolExecutor(1) as pool:
+            writing = pool.submit(write)
+            try:
+                return Timings([self.hybrid(query, BUCKETS) for query in asked])
+            finally:
+                done.set()
+                writing.result()
 
     def neighbours(self, query: Query, bound: int) -> list[str]:
         request = SearchDataObjectsRequest(parent=self.name, vector_search=_by_vector(query, bound))
@@ -163,17 +185,27 @@ def compare(sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-python", type=Path, help="an interpreter that has lancedb")
+    parser.add_argument("--peers", type=Path, help="an interpreter that has lancedb")
     parser.add_argument("--objects", type=int, nargs="+", default=[100_000])
     parser.add_argument("--queries", type=int, default=100)
     options = parser.parse_args()
     for count in options.objects:
         with ExitStack() as running:
             stack = running.enter_context(running_stack())
-            sides: dict[str, Rankloop | Peer] = {"rankloop": Rankloop(stack, count)}
-            if options.peer_python:
-                sides["LanceDB"] = running.enter_context(running_peer(options.peer_python, count))
-            compare(sides, count, search_data.queries(options.queries))
+            # The default models load at start-up, which would take the cores from the loading.
+            warm_up = {"query": "a", "records": [{"id": "a", "content": "a"}]}
+            stack.call("POST", f"/v1/{stack.location}/rankingConfigs/default:rank", warm_up)
+            ours, asked = Rankloop(stack, count), search_data.queries(options.queries)
+            sides: dict[str, Rankloop | Peer] = {"rankloop": ours}
+            if options.peers:
+                sides["LanceDB"] = running.enter_context(running_peer(options.peers, count))
+            compare(sides, count, asked)
+            busy = {size: ours.amid_writes(asked, size) for size in (1, 20)}
+            print_table(
+                f"Hybrid search of {count:,} objects while writes arrive, rankloop alone",
+                ["Objects a write", "p50, ms", "p99, ms"],
+                [[size, own.p50_ms, own.p99_ms] for size, own in busy.items()],
+            )
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from typing import Any
 import lancedb
 import pyarrow as pa
 import search_data
+from lancedb.index import FTS, BTree, HnswSq
 from search_data import BUCKETS, DIMENSIONS, TOP_K
 
 # Enough for a recall@50 of about 0.99, with no refining step.
@@ -32,9 +33,9 @@ class Lance:
         )
         started = time.perf_counter()
         self.table = self.database.create_table(f"objects{count}", rows)
-        self.table.create_index(metric="dot", index_type="IVF_HNSW_SQ")
-        self.table.create_fts_index("words")
-        self.table.create_scalar_index("bucket")
+        self.table.create_index("vector", config=HnswSq(distance_type="dot"))
+        self.table.create_index("words", config=FTS())
+        self.table.create_index("bucket", config=BTree())
         return time.perf_counter() - started
 
     def hybrid(self, text: str, vector: list[float], bound: int) -> float:
