@@ -88,8 +88,7 @@ function Filters({ desk }: { desk: Desk }) {
           <Field
             label={t("Model")}
             list="listed-models"
-            key={model}
-            defaultValue={model}
+            shown={model}
             onChange={(event) => set("model", event.currentTarget.value.trim())}
           />
           <datalist id="listed-models">
@@ -103,7 +102,7 @@ function Filters({ desk }: { desk: Desk }) {
               label={label}
               type="datetime-local"
               max="9999-12-30T00:00"
-              defaultValue={toLocalField(time)}
+              shown={toLocalField(time)}
               onChange={(event) => set(name, fromLocalField(event.currentTarget.value))}
             />
           ))}
@@ -123,6 +122,7 @@ function Row({ desk, row }: { desk: Desk; row: EventSummary }) {
   const id = row.event_id;
   // Computed, so that a step draws two rows again and not the whole list.
   const isCurrent = useComputed(() => desk.currentId.value === id).value;
+  const state = useComputed(() => desk.stateOf(row)).value;
   const isRefused = useComputed(() => desk.refused.value.some((sheet) => sheet.id === id)).value;
   useEffect(() => {
     // On a narrow screen the list is below the search, which must stay in sight.
@@ -137,9 +137,9 @@ function Row({ desk, row }: { desk: Desk; row: EventSummary }) {
         </span>
         <span class="facts">
           {isRefused && <span class="badge negative">{t("Not saved")}</span>}
-          <StateBadge state={row.state} />
+          <StateBadge state={state} />
           <Time at={row.received_at} />
-          {row.state === "unreviewed" && (
+          {state === "unreviewed" && (
             <span>{plural(row.result_count, "{n} result", "{n} results")}</span>
           )}
         </span>

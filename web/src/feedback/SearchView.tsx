@@ -25,9 +25,14 @@ export function SearchView(props: { desk: Desk; sheet: Sheet; keyboard: Keyboard
   const query = known?.query ?? "";
   const highlight = useMemo(() => highlighter(query), [query]);
   const { model_revision, search_target, occurred_at } = event?.metadata ?? {};
-  useEffect(() => scrollTo(0, 0), []);
+  const top = useRef<HTMLElement>(null);
+  // On a narrow screen the whole page scrolls, and the last search may have left it far down.
+  useEffect(() => {
+    if (scrollY > 0) top.current?.scrollIntoView();
+  }, []);
   return (
     <section
+      ref={top}
       class="search"
       aria-label={t("Search under review")}
       data-picking={keyboard.picksNegative}
@@ -76,6 +81,8 @@ interface CardProps {
 function ResultCard({ sheet, event, result, highlight }: CardProps) {
   const { rank, text } = result;
   const { title, score, external_id, source_uri } = result.metadata ?? {};
+  // A text often has its title as its first line, which is shown once.
+  const belowTitle = title && text.startsWith(`${title}\n`) ? text.slice(title.length + 1) : text;
   const card = useRef<HTMLLIElement>(null);
   const setback = sheet.setback.value;
   const isOpen = sheet.state.value === "unreviewed";
@@ -102,7 +109,7 @@ function ResultCard({ sheet, event, result, highlight }: CardProps) {
             {highlight(title)}
           </h3>
         )}
-        <Folded text={text} highlight={highlight} />
+        <Folded text={belowTitle} highlight={highlight} />
         {isAtFault && (
           <p class="cause">
             {setback.refusal.code === "retrieval_feedback_label_conflict"

@@ -128,6 +128,15 @@ export class Desk {
     return side.filter(this.belongs);
   }
 
+  stateOf(row: EventSummary): string {
+    return this.moved.value.get(row.event_id) ?? row.state;
+  }
+
+  /** Whether forgetting it would lose something that the person did. */
+  get holdsWork(): boolean {
+    return [...this.sheets.values()].some((sheet) => sheet.holdsWork);
+  }
+
   move(direction: 1 | -1): void {
     const [row] = this.beside(direction);
     if (row) rewrite(this.address(row.event_id));
@@ -216,7 +225,7 @@ export class Desk {
   }
 
   private readonly belongs = (row: EventSummary): boolean =>
-    ((this.moved.value.get(row.event_id) ?? row.state) !== "unreviewed") === this.isHistory.value;
+    (this.stateOf(row) !== "unreviewed") === this.isHistory.value;
 
   private newList(): Pager<EventSummary> {
     return new Pager(api(`${this.dataset}/retrieval-events`), this.filters.value);
@@ -241,6 +250,7 @@ const desks = new Map<string, Desk>();
 
 export function deskOf(dataset: string): Desk {
   const desk = desks.get(dataset) ?? new Desk(dataset);
+  for (const old of desks.values()) if (old !== desk && !old.holdsWork) desks.delete(old.dataset);
   desks.set(dataset, desk);
   return desk;
 }

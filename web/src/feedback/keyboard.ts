@@ -21,7 +21,7 @@ function strokeOf(event: KeyboardEvent): Stroke | undefined {
   const isIn = (selector: string) => target instanceof Element && target.closest(selector) !== null;
   if (event.isComposing || event.altKey || isIn("dialog")) return undefined;
   if (event.ctrlKey || event.metaKey) return key === "Enter" ? key : undefined;
-  if (key === "Escape") return key;
+  if (key === "Escape" || (key === "Enter" && isIn("[type=search]"))) return "Escape";
   if (isIn("textarea, select, input:not([type=checkbox], [type=radio])")) return undefined;
   if (key === "Enter") return isIn("a, button, summary") ? undefined : key;
   if (key === "?" || key === "/") return key;
@@ -63,6 +63,7 @@ export class Keyboard {
       const pressed = target instanceof Element && target.closest("a, button");
       if (detail && pressed && !pressed.closest("dialog")) takeFocus();
     };
+    takeFocus();
     addEventListener("keydown", onKey, options);
     addEventListener("click", onClick, options);
     addEventListener("popstate", () => this.waiting.splice(0), options);

@@ -5,6 +5,11 @@ import { locale } from ".";
 const moments = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "short" });
 const days = new Intl.DateTimeFormat(locale, { month: "short", day: "numeric", timeZone: "UTC" });
 const short = new Intl.NumberFormat(locale, { maximumFractionDigits: 1 });
+const durations = new Intl.NumberFormat(locale, {
+  maximumSignificantDigits: 2,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 const scores = new Intl.NumberFormat(locale, {
   maximumSignificantDigits: 4,
   maximumFractionDigits: 4,
@@ -15,7 +20,7 @@ const scores = new Intl.NumberFormat(locale, {
 export const formatMoment = (time: string) => moments.format(new Date(time));
 export const formatDay = (date: string) => days.format(new Date(date));
 export const formatScore = scores.format;
-export const formatMilliseconds = (count: number) => `${short.format(count)} ms`;
+export const formatMilliseconds = (count: number) => `${durations.format(count)} ms`;
 
 export function formatBytes(count: number): string {
   const units = ["B", "KiB", "MiB", "GiB", "TiB"];

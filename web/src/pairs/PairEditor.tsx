@@ -42,7 +42,10 @@ export function PairEditor({ dataset, pair, saved, cancel }: Props) {
   const change = (more: Changes) => {
     changes.value = { ...changes.value, ...more };
   };
-  useLayoutEffect(() => form.current?.querySelector("textarea")?.focus(), []);
+  useLayoutEffect(() => {
+    form.current?.scrollIntoView({ block: "nearest" });
+    form.current?.querySelector("textarea")?.focus();
+  }, []);
 
   function addTypedTag(): void {
     const tag = typedTag.value.trim();

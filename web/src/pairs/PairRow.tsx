@@ -90,8 +90,8 @@ export function PairRow({ dataset, pair, q, changed }: Props) {
         <span>{originNames()[pair.origin] ?? pair.origin}</span>
         <Time at={pair.created_at} />
         {[...new Set(pair.sources.map((source) => source.event_id))].map((id) => (
-          <a key={id} href={href(`${dataset}/feedback/${id}`, { view: "history" })}>
-            {t("Source search")} <code>{id}</code>
+          <a key={id} title={id} href={href(`${dataset}/feedback/${id}`, { view: "history" })}>
+            {t("Source search")} <span class="unseen">{id}</span>
           </a>
         ))}
       </td>

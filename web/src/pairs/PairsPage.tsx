@@ -133,13 +133,13 @@ function Listing({ dataset, tagNames, additions, changed }: ListingProps) {
         <SearchBox label={t("Search pairs")} value={q} apply={filter("q")} />
         <Select
           label={t("Tag")}
-          value={tag}
+          shown={tag}
           pick={filter("tag")}
           options={[["", t("Any")], ...tagOptions.map((name) => [name, name] as const)]}
         />
         <Select
           label={t("Origin")}
-          value={origin}
+          shown={origin}
           pick={filter("origin")}
           options={[["", t("Any")], ...Object.entries(originNames())]}
         />

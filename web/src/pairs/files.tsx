@@ -120,7 +120,7 @@ export function ExportButton(props: {
         <Select
           label={t("Tag")}
           name="tag"
-          value={tag}
+          shown={tag}
           options={[["", t("Any")], ...tags.map((name) => [name, name] as const)]}
         />
       )}

@@ -19,7 +19,7 @@ import { type Controls, defaultControls } from "./requests";
 import { TrialActions } from "./TrialActions";
 import { Trial } from "./trial";
 
-// A control that was emptied is left out of the address like one at its default, so it is named.
+// The address leaves out an empty value, which would bring back the default of an emptied control.
 const EMPTIED = " ";
 
 async function collectionsOf(project: string): Promise<Collection[]> {
@@ -89,11 +89,7 @@ function Bench({ ids, collection }: { ids: string[]; collection: Collection }) {
       .map(([name, value]) => [name, value || EMPTIED]);
     go(href(`${dataset}/playground`, Object.fromEntries(changed)));
   }
-  const field = (name: keyof Controls) => ({
-    name,
-    key: `${id} ${name} ${controls[name]}`,
-    defaultValue: controls[name],
-  });
+  const field = (name: keyof Controls) => ({ name, shown: controls[name] });
   const weight = { type: "number", min: 0, step: "any", required: true } as const;
   const count = { type: "number", min: 1, required: true } as const;
 
@@ -110,9 +106,9 @@ function Bench({ ids, collection }: { ids: string[]; collection: Collection }) {
           <Select
             label={t("Collection")}
             name="collection"
-            value={id}
+            shown={id}
             options={ids.map((each) => [each, each])}
-            pick={(other) => go(href(`${dataset}/playground`, { collection: other }))}
+            pick={(other) => go(href(`${dataset}/playground`, { collection: other, q: query.q }))}
           />
           <Field label={t("Query")} type="search" dir="auto" required {...field("q")} />
           <button type="submit" class="primary">

@@ -3,11 +3,14 @@
 import { SESSIONS, send } from "../api/http";
 import { forgetSession, session } from "../api/session";
 import { t } from "../language";
+import { Select } from "../widgets/Form";
 import { Icon } from "../widgets/Icon";
 import { toastFailure } from "../widgets/Toast";
 import { go, href, route } from "./router";
 import { switchTheme } from "./theme";
 import { datasetPath, projectPath, useWorkspace } from "./workspace";
+
+const ALL_PROJECTS = "/projects";
 
 async function signOut(): Promise<void> {
   await send("DELETE", `${SESSIONS}/current`);
@@ -34,38 +37,26 @@ export function TopBar() {
         <span>rankloop</span>
       </a>
       <div class="place">
-        <select
-          aria-label={t("Project")}
-          value={named.page === "projects" || !project ? "/projects" : project}
-          onChange={({ currentTarget: { value } }) =>
-            go(
-              href(
-                named.page === "settings" && value !== "/projects" ? `${value}/settings` : value,
-              ),
-            )
+        <Select
+          label={t("Project")}
+          shown={named.page === "projects" || !project ? ALL_PROJECTS : project}
+          options={[
+            ...(projects.data.value ?? []).map((each) => [projectPath(each), each.slug] as const),
+            [ALL_PROJECTS, t("All projects")],
+          ]}
+          pick={(path) =>
+            go(href(named.page === "settings" && path !== ALL_PROJECTS ? `${path}/settings` : path))
           }
-        >
-          {projects.data.value?.map((each) => (
-            <option key={each.slug} value={projectPath(each)}>
-              {each.slug}
-            </option>
-          ))}
-          <option value="/projects">{t("All projects")}</option>
-        </select>
+        />
         {dataset && (
-          <select
-            aria-label={t("Dataset")}
-            value={dataset}
-            onChange={({ currentTarget: { value } }) =>
-              go(href(`${value}/${named.dataset ? named.page : "feedback"}`))
+          <Select
+            label={t("Dataset")}
+            shown={dataset}
+            options={
+              datasets.data.value?.map((each) => [datasetPath(project, each), each.name]) ?? []
             }
-          >
-            {datasets.data.value?.map((each) => (
-              <option key={each.id} value={datasetPath(project, each)}>
-                {each.name}
-              </option>
-            ))}
-          </select>
+            pick={(path) => go(href(`${path}/${named.dataset ? named.page : "feedback"}`))}
+          />
         )}
       </div>
       <nav aria-label={t("Pages")}>

@@ -2,7 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren, ComponentProps } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import { Refusal } from "../api/refusal";
 import { t } from "../language";
 import { Notice } from "./States";
@@ -86,8 +86,23 @@ function Labelled(props: Labelling & { children: (tie: Tie) => ComponentChildren
   );
 }
 
-export function Field({ label, hint, ...input }: Labelling & ComponentProps<"input">) {
-  return <Labelled {...{ label, hint }}>{(tie) => <input {...tie} {...input} />}</Labelled>;
+/** Puts a value into a field whenever it changes, and in between leaves the field to the person. */
+function useShown<Control extends { value: string }>(shown: string | undefined, version = 0) {
+  const control = useRef<Control>(null);
+  useLayoutEffect(() => {
+    if (control.current && shown !== undefined && control.current.value !== shown)
+      control.current.value = shown;
+  }, [shown, version]);
+  return control;
+}
+
+type FieldProps = Labelling & { shown?: string } & ComponentProps<"input">;
+
+export function Field({ label, hint, shown, ...input }: FieldProps) {
+  const ref = useShown<HTMLInputElement>(shown);
+  return (
+    <Labelled {...{ label, hint }}>{(tie) => <input ref={ref} {...tie} {...input} />}</Labelled>
+  );
 }
 
 export function TextArea({ label, hint, ...area }: Labelling & ComponentProps<"textarea">) {
@@ -101,18 +116,19 @@ export function TextArea({ label, hint, ...area }: Labelling & ComponentProps<"t
 interface SelectProps extends Labelling {
   options: (readonly [value: string, name: string])[];
   name?: string;
-  value?: string;
+  shown?: string;
   pick?: (value: string) => void;
 }
 
-export function Select({ label, hint, options, pick, ...select }: SelectProps) {
+export function Select({ label, hint, options, name, shown, pick }: SelectProps) {
+  const ref = useShown<HTMLSelectElement>(shown, options.length);
   return (
     <Labelled {...{ label, hint }}>
       {(tie) => (
-        <select {...tie} {...select} onChange={(event) => pick?.(event.currentTarget.value)}>
-          {options.map(([value, name]) => (
+        <select {...tie} {...{ ref, name }} onChange={(event) => pick?.(event.currentTarget.value)}>
+          {options.map(([value, text]) => (
             <option key={value} value={value}>
-              {name}
+              {text}
             </option>
           ))}
         </select>

@@ -19,12 +19,13 @@ const fold = (word: string) =>
     .normalize("NFD")
     .replace(/[\u0300-\u036f]/g, "")
     .toLowerCase();
-const singular = (word: string) => (word.length > 3 ? word.replace(/s$/, "") : word);
+// Rough, since a miss only leaves a word unmarked: "watered" finds "watering" and "water".
+const stem = (word: string) => word.replace(/(?<=.{3})(ing|ed|es|e|s)$/, "");
 
 export function highlighter(query: string): Highlighter {
   const spaced = (query.match(SPACED_WORD) ?? []).map(fold);
   const telling = spaced.filter((word) => !COMMON.has(word));
-  const wanted = new Set((telling.length ? telling : spaced).map(singular));
+  const wanted = new Set((telling.length ? telling : spaced).map(stem));
   // A script without spaces is searched for the query's words as they stand, longest first.
   const unspaced = [...new Set(Array.from(segmenter.segment(query), (each) => each.segment))]
     .filter((word) => UNSPACED_WORD.test(word))
@@ -35,7 +36,7 @@ export function highlighter(query: string): Highlighter {
     const parts: ComponentChildren[] = [];
     let done = 0;
     for (const { 0: word, 1: isSpaced, index } of text.matchAll(words)) {
-      if (isSpaced && !wanted.has(singular(fold(word)))) continue;
+      if (isSpaced && !wanted.has(stem(fold(word)))) continue;
       parts.push(text.slice(done, index), <mark>{word}</mark>);
       done = index + word.length;
     }

@@ -8,7 +8,7 @@ export const common = {
   "API keys": "Chaves de API",
   "API reference": "Referência da API",
   "All projects": "Todos os projetos",
-  Dataset: "Conjunto de dados",
+  Dataset: "Conjunto",
   Pages: "Páginas",
   "Your account": "Sua conta",
   "Switch theme": "Trocar o tema",

@@ -1,0 +1,110 @@
+"""The review page in Chromium: how soon the next search shows, with few and with many waiting.
+
+python benchmarks/review_page.py DATA [--events 10000] [--turns 100]
+
+DATA holds the BEIR set `cranfield`, whose texts make the searches, of ten results each. A step is
+timed in the page, from the key that decides to the end of the frame that draws the next results.
+"""
+
+import argparse
+import random
+import shutil
+import time
+from pathlib import Path
+
+from harness import Stack, Timings, print_table, running_stack
+from playwright.sync_api import Page, expect, sync_playwright
+from review import BATCH, read_texts
+
+from rankloop_common.base_models import ENGLISH_EMBEDDER
+
+FEW = 200
+RESULTS = 10
+BURST = 20
+# Faster than a person reads, so the searches that are read ahead get no head start.
+PAUSE_MS = 150
+
+TIME_A_STEP = """() => {
+    const shown = () => document.querySelector(".search .results");
+    const before = shown();
+    window.step = new Promise((done) => addEventListener("keydown", ({timeStamp}) => {
+        const look = () => shown() && shown() !== before
+            ? setTimeout(() => done(performance.now() - timeStamp))
+            : requestAnimationFrame(look);
+        requestAnimationFrame(look);
+    }, {once: true, capture: true}));
+}"""
+
+
+def fill(stack: Stack, count: int, queries: list[str], passages: list[str]) -> str:
+    dataset, pick = stack.new_dataset(), random.Random(1)
+    for start in range(0, count, BATCH):
+        events = [
+            {
+                "event_id": f"e{number}",
+                "model": ENGLISH_EMBEDDER,
+                "query": f"{pick.choice(queries)} {number}",
+                "results": [
+                    {
+                        "rank": rank,
+                        "text": text,
+                        "metadata": {"title": text[:60], "score": 1 / rank},
+                    }
+                    for rank, text in enumerate(pick.sample(passages, RESULTS), 1)
+                ],
+            }
+            for number in range(start, min(start + BATCH, count))
+        ]
+        stack.call("POST", f"/api/v1/{dataset}/retrieval-events/batch", {"events": events})
+    stack.call("GET", f"/api/v1/{dataset}/retrieval-settings")
+    return dataset
+
+
+def measure(page: Page, stack: Stack, dataset: str, turns: int) -> list[float]:
+    """The milliseconds to open the inbox, to take a step, and to save a burst of reviews."""
+    page.goto("about:blank")
+    started = time.perf_counter()
+    page.goto(f"{stack.url}/#/{dataset}/feedback")
+    page.locator(".search .results").wait_for()
+    opening = time.perf_counter() - started
+
+    steps = Timings()
+    for _ in range(turns):
+        page.keyboard.press("1")
+        page.wait_for_timeout(PAUSE_MS)
+        page.evaluate(TIME_A_STEP)
+        page.keyboard.press("Enter")
+        steps.seconds.append(page.evaluate("window.step") / 1000)
+
+    started = time.perf_counter()
+    for key in ("1", "Enter") * BURST:
+        page.keyboard.press(key)
+    settings = f"/api/v1/{dataset}/retrieval-settings"
+    while stack.call("GET", settings)["workflow"]["promoted_events"] < turns + BURST:
+        page.wait_for_timeout(10)
+    return [1000 * opening, steps.p50_ms, steps.p99_ms, 1000 * (time.perf_counter() - started)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--events", type=int, default=10_000)
+    parser.add_argument("--turns", type=int, default=100)
+    options = parser.parse_args()
+    texts = [read_texts(options.data, name) for name in ("queries.jsonl", "corpus.jsonl")]
+
+    with running_stack() as stack, sync_playwright() as playwright:
+        counts = (max(FEW, 2 * (options.turns + BURST)), options.events)
+        datasets = {count: fill(stack, count, *texts) for count in counts}
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(stack.url + stack.call("POST", "/api/v1/sign-in-links")["path"])
+        expect(page.get_by_role("banner")).to_be_visible(timeout=30_000)
+        rows = [
+            [n, *measure(page, stack, dataset, options.turns)] for n, dataset in datasets.items()
+        ]
+    header = ["Waiting", "Open ms", "Next search p50 ms", "p99 ms", f"{BURST} reviews at once, ms"]
+    print_table("Review page", header, rows)
+
+
+if __name__ == "__main__":
+    main()
