@@ -1,6 +1,7 @@
 """One call, as its handler sees it."""
 
 import time
+from collections.abc import Callable
 
 import grpc
 
@@ -24,6 +25,8 @@ class Call:
         self._context = context
         self.headers = dict(context.invocation_metadata())
         self._to_send: Metadata = ()
+        self.end_turn: Callable[[], None] = lambda: None
+        """Lets the project's next call run: for a call that goes on to wait in another queue."""
         self.rest = "x-gw-rest" in self.headers
 
     def header(self, name: str) -> str:

@@ -110,7 +110,10 @@ class Endpoint:
     def _start(self, raw: bytes, call: Call) -> Any:
         request = self._decode(raw, call)
         caller = self._guard(request, call)
-        with self._door.turns.take(caller, call.deadline) if caller else nullcontext():
+        turn = (
+            self._door.turns.take(caller, call.deadline) if caller else nullcontext(call.end_turn)
+        )
+        with turn as call.end_turn:
             if self._shape is None:
                 return self._handler(request, call)
             return self._handler(request, call, self._parse(self._shape, request, call))

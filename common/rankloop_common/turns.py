@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from rankloop_common.errors import Unavailable
@@ -24,7 +24,8 @@ class Turns:
         self._lock = threading.Lock()
 
     @contextmanager
-    def take(self, project: str, deadline: float) -> Iterator[None]:
+    def take(self, project: str, deadline: float) -> Iterator[Callable[[], None]]:
+        """Gives a function that lets the next call run before the block is over."""
         with self._lock:
             line = self._lines.get(project) or _Line(threading.Semaphore(self._running))
             if line.length >= self._admitted:
@@ -34,10 +35,9 @@ class Turns:
         try:
             if not line.running.acquire(timeout=max(0, deadline - time.monotonic())):
                 raise Unavailable("This project's earlier calls took too long. Retry shortly.")
-            try:
-                yield
-            finally:
-                line.running.release()
+            with ExitStack() as turn:
+                turn.callback(line.running.release)
+                yield turn.close
         finally:
             with self._lock:
                 line.length -= 1

@@ -23,3 +23,12 @@ def test_a_busy_project_waits_or_is_refused_and_another_goes_on(admitted, why):
     with turns.take("busy", soon()):
         pass
     assert not turns._lines
+
+
+def test_a_call_that_ends_its_turn_early_frees_one_place_only():
+    turns = Turns(running=1, admitted=5)
+    with turns.take("busy", soon()) as end_turn:
+        end_turn()
+        end_turn()
+        with turns.take("busy", soon()), pytest.raises(Unavailable), turns.take("busy", soon()):
+            pass
