@@ -23,7 +23,9 @@ def main() -> None:
         Request(query, [" ".join(text.split()[:TITLE_WORDS]) for text in texts])
         for query, texts in requests(options.data, 1 + 4 * options.rounds, 10)
     ]
-    with running_peers(options, "rerank") as peers, running_stack(score_cache="0") as stack:
+    # The first call, which isn't counted, waits for the model to load.
+    settings = {"score_cache": "0", "rerank_seconds": "60"}
+    with running_peers(options, "rerank") as peers, running_stack(**settings) as stack:
 
         def rank(request: Request) -> list[float]:
             records = [{"id": str(n), "content": text} for n, text in enumerate(request.texts)]

@@ -82,11 +82,15 @@ class Loader:
 
         if sum(size for _, size, _ in files.stamp) > self._settings.model_memory_mb * 2**20:
             raise Unloadable("its files are larger than RANKLOOP_MODEL_MEMORY_MB")
+        self._check_unchanged(files)
         encoder = Encoder(files.folder, kind, exact=self._settings.model_precision == "fp32")
+        self._check_unchanged(files)
+        return encoder
+
+    def _check_unchanged(self, files: ModelFiles) -> None:
         if stamp_of(files.folder) != files.stamp:
             self._files.forget(files)
-            raise Unloadable("its files changed while they were being read")
-        return encoder
+            raise Unloadable("its files changed while it was loading, so retry shortly")
 
 
 def _return_freed_memory() -> None:

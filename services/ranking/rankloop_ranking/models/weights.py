@@ -17,10 +17,8 @@ ROWS_AT_ONCE = 4096
 
 class Weights:
     def __init__(self, path: Path) -> None:
-        if not path.is_file():
-            raise Unloadable("it has no model.safetensors, and no other format is read")
-        self._file: Any = safe_open(path, framework="np")
-        self._names: dict[str, str] = {_plain(name): name for name in self._file.keys()}  # noqa: SIM118
+        self._file = _open(path)
+        self._names: dict[str, str] = {_plain(name): name for name in self._file.offset_keys()}
 
     def __contains__(self, name: str) -> bool:
         return name in self._names
@@ -47,6 +45,12 @@ class Weights:
         if name not in self:
             raise Unloadable(f"its weights lack {name}")
         return self._names[name]
+
+
+def _open(path: Path) -> Any:
+    if not path.is_file():
+        raise Unloadable("it has no model.safetensors, and no other format is read")
+    return safe_open(path, framework="np")
 
 
 def _plain(name: str) -> str:
