@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
+
 from rankloop.connection import given, segment
 from rankloop.errors import BadInput, NotFound
 from rankloop.hybrid import BLEND_RANKER, CANDIDATES, Layout, hybrid_request
@@ -127,7 +129,9 @@ class Collection:
 def _hits(results: Mapping[str, Any]) -> Hits:
     hits = []
     for result in results.get("results", ()):
-        found, data = result["dataObject"]["dataObjectId"], result["dataObject"].get("data", {})
+        found = result["dataObject"]["dataObjectId"]
+        # The server keeps no order of keys, and equal searches should print alike.
+        data = msgspec.to_builtins(result["dataObject"].get("data", {}), order="sorted")
         score, signals = result.get("distance", 0), result.get("searchResultMetadata", {})
         hits.append(Hit(own_id(found, data), float(score), data, found, signals))
     warnings = results.get("searchResponseMetadata", {}).get("warnings", ())

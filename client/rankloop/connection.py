@@ -39,6 +39,7 @@ class Connection:
         }
         self._timeout = timeout
         self._pools: dict[int, httpx.Client] = {}
+        self._pool()  # Its imports run now, and not in a background thread while another forks.
 
     def call(
         self,
@@ -94,6 +95,9 @@ class Connection:
                 if not response.is_success:
                     raise _refusal(response)
                 yield response
+            # The stream refers back to its response. That cycle would keep both bodies until the
+            # collector's next full pass, which may be hundreds of megabytes away.
+            response.stream = httpx.ByteStream(b"")
         except httpx.RequestError as error:
             cause = str(error) or type(error).__name__
             raise errors.Unreachable(f"No answer from rankloop at {self.url}: {cause}") from error
@@ -104,15 +108,15 @@ class Connection:
 
     def _pool(self) -> httpx.Client:
         # A forked child must not talk over its parent's sockets.
-        return self._pools.get(os.getpid()) or self._pools.setdefault(
-            os.getpid(),
-            httpx.Client(
-                base_url=self.url,
-                headers=self._headers,
-                # With a transport of its own, httpx leaves the environment's proxies alone.
-                transport=httpx.HTTPTransport() if _is_loopback(self.url.host) else None,
-            ),
-        )
+        if pool := self._pools.get(os.getpid()):
+            return pool
+        transport = None
+        if _is_loopback(self.url.host):
+            # With a transport of its own, httpx leaves the environment's proxies alone. Plain
+            # HTTP has no use for the certificates, which take long to load.
+            transport = httpx.HTTPTransport(verify=self.url.scheme == "https")
+        pool = httpx.Client(base_url=self.url, headers=self._headers, transport=transport)
+        return self._pools.setdefault(os.getpid(), pool)
 
 
 def given(**fields: object) -> dict[str, object]:

@@ -12,6 +12,7 @@ from typing import IO
 
 from rankloop.connection import SLOW_CALL_SECONDS, Connection
 from rankloop.errors import BadInput, IncompleteExport
+from rankloop.retrying import log
 
 
 def download(
@@ -26,6 +27,8 @@ def download(
         announced = response.headers.get("x-total-count", "none")
         size = response.headers.get("x-total-bytes", "")
         total = int(size) if size.isdecimal() else None
+        if (omitted := response.headers.get("x-omitted-count", "0")) != "0":
+            log.warning("Pairs left out, since this format needs a negative: %s.", omitted)
         for piece in response.iter_bytes():
             file.write(piece)
             if progress:

@@ -34,7 +34,7 @@ class Layout:
     def of(cls, collection: Mapping[str, Any]) -> "Layout":
         """Reads a collection as REST gives it. The texts are those that are embedded, else all."""
         schema = collection.get("dataSchema") or collection.get("schema") or {}
-        strings = [path for path in _string_paths(schema) if path != ORIGINAL_ID]
+        strings = [path for path in dict.fromkeys(_string_paths(schema)) if path != ORIGINAL_ID]
         configs = {
             name: config
             for name, field in sorted(collection.get("vectorSchema", {}).items())
@@ -131,7 +131,7 @@ def text_at(value: object, path: str) -> str:
 def _string_paths(node: object, path: str = "") -> Iterator[str]:
     if not isinstance(node, Mapping):
         return
-    if path and node.get("type") in ("string", ["string", "null"], ["null", "string"]):
+    if path and "string" in node.get("type", ()):
         yield path
     yield from _string_paths(node.get("items"), path)
     for name, child in sorted(node.get("properties", {}).items()):

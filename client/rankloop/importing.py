@@ -1,12 +1,11 @@
 """Sends files of events and of pairs. A row that is refused costs no other row."""
 
-import itertools
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from time import sleep
 from typing import Any
 
 import msgspec
@@ -31,7 +30,7 @@ def import_events(client: Client, path: Path, refuse: Refuse, tell: Tell) -> dic
     counts = Counter(created=0, repeated=0, refused=0)
     refuse = partial(_count_refusal, counts, refuse)
     patience = _Patience()
-    client.scope.dataset_path  # noqa: B018  A wrong address fails here, and is not waited for.
+    client.scope.look_up()
     with _reading(path, "jsonl", tell) as (_, rows):
         parcels = (_parcel(row) for row in _readable(rows, refuse))
         for parcel, outcome in Delivery(client.scope, patience.wait).send(parcels):
@@ -49,7 +48,7 @@ def import_pairs(
     """Counts the pairs that were `created`, `reused` and `refused`."""
     counts = Counter(created=0, reused=0, refused=0)
     refuse = partial(_count_refusal, counts, refuse)
-    client.scope.dataset_path  # noqa: B018  A wrong address fails here, and is not waited for.
+    client.scope.look_up()
     with _reading(path, None, tell, _PAIR_COLUMNS[:2], _PAIR_COLUMNS[2:]) as (format, rows):
         pairs = _pairs(_readable(rows, refuse), refuse)
         for batch in batches(pairs, _json_size, _PAIRS_A_CALL, _BYTES_A_CALL):
@@ -78,7 +77,7 @@ class _Patience:
             raise error
         else:
             self._left -= seconds
-        time.sleep(seconds)
+        sleep(seconds)
 
 
 @contextmanager
@@ -91,7 +90,7 @@ def _reading(
 ) -> Iterator[tuple[Format, Iterator[Row]]]:
     def told(rows: Iterator[Row]) -> Iterator[Row]:
         size = path.stat().st_size
-        for done, row in zip(itertools.count(), rows):
+        for done, row in enumerate(rows):
             if done % 50 == 0:
                 tell("Importing", file.tell() if size else done, size or None)
             yield row

@@ -15,6 +15,7 @@ import msgspec
 
 from rankloop.delivery import MAX_BATCH_EVENTS, Delivery, Parcel
 from rankloop.errors import ApiError, RateLimited
+from rankloop.retrying import log
 from rankloop.scope import Scope
 from rankloop.shown import Search, Shown, event_of
 
@@ -25,8 +26,6 @@ CLOSE_SECONDS = 10.0
 _RATE_WINDOW_SECONDS = 60.0
 _LOG_SECONDS = 10.0
 _ENTRY_OVERHEAD_BYTES = 48
-
-log = logging.getLogger("rankloop")
 
 
 def _plain_number(value: object) -> float:
@@ -66,6 +65,7 @@ class Reporter:
 
     def _start_afresh(self) -> None:
         self._changed = threading.Condition()
+        self._logging = threading.RLock()
         self._queue: deque[bytes] = deque()
         self._bytes = 0
         self._queued = self._settled = self._awaited = self._sent = 0
@@ -118,22 +118,10 @@ class Reporter:
             )
         except (TypeError, ValueError, RecursionError):
             entry = b""  # Which is counted, and logged off this thread, as unreadable.
-        with self._changed:
-            if self._closed:
-                self._drop("closed", 1)
-                self._log_drops()
-                return None
-            if self._at_exit is None:
-                self._start()
-            if self._bytes + _cost(entry) > self._max_queue_bytes:
-                self._drop("queue_full", 1)
-                return None
-            self._queue.append(entry)
-            self._bytes += _cost(entry)
-            self._queued += 1
-            if len(self._queue) in (1, MAX_BATCH_EVENTS):
-                self._changed.notify_all()
-        return event_id if entry else None
+        queued = self._enqueue(entry)
+        if self._closed:
+            self._log_drops()
+        return event_id if queued and entry else None
 
     def flush(self, timeout: float | None = None) -> bool:
         """Waits until all that was queued before is sent or dropped. False if time ran out."""
@@ -158,9 +146,9 @@ class Reporter:
             self._settled = self._queued
             self._closed = True
             self._changed.notify_all()
-            self._log_drops()
             if self._at_exit is not None:
                 self._at_exit.cancel()
+        self._log_drops()
 
     def _flush_while_it_helps(self) -> None:
         deadline = time.monotonic() + _RATE_WINDOW_SECONDS + CLOSE_SECONDS
@@ -170,6 +158,20 @@ class Reporter:
             if self._settled == before and not limited:
                 return
             before = self._settled
+
+    def _enqueue(self, entry: bytes) -> bool:
+        with self._changed:
+            if self._at_exit is None and not self._closed:
+                self._start()
+            if self._closed or self._bytes + _cost(entry) > self._max_queue_bytes:
+                self._drop("closed" if self._closed else "queue_full", 1)
+                return False
+            self._queue.append(entry)
+            self._bytes += _cost(entry)
+            self._queued += 1
+            if len(self._queue) in (1, MAX_BATCH_EVENTS):
+                self._changed.notify_all()
+            return True
 
     def _start(self) -> None:
         # Unlike `atexit`, this also runs when a child of `multiprocessing` ends.
@@ -247,10 +249,12 @@ class Reporter:
             self._unlogged[cause] += count
 
     def _log_drops(self) -> None:
-        with self._changed:
-            unlogged, self._unlogged = self._unlogged, Counter()
-        for cause, count in unlogged.items():
-            log.warning("Dropped %d reported searches: %s", count, cause)
+        """Never called under `_changed`, so that a slow log handler holds up no report."""
+        with self._logging:  # `close` must not return while another thread is halfway.
+            with self._changed:
+                unlogged, self._unlogged = self._unlogged, Counter()
+            for cause, count in unlogged.items():
+                log.warning("Dropped %d reported searches: %s", count, cause)
 
 
 def _cost(entry: bytes) -> int:

@@ -34,10 +34,10 @@ def patiently(call: Callable[[], T], seconds: float = 120.0) -> T:
         try:
             return call()
         except (Unavailable, TooManyRequests) as error:
-            waited = time.monotonic() - start
-            if waited > (OUTAGE_SECONDS if isinstance(error, Unreachable) else seconds):
+            waited, pause = time.monotonic() - start, retry_seconds(error, next(failures))
+            if waited + pause > (OUTAGE_SECONDS if isinstance(error, Unreachable) else seconds):
                 raise
-            if waited > _QUIET_SECONDS and not told:
+            if waited + pause > _QUIET_SECONDS and not told:
                 log.warning("Waiting for the server: %s", error)
                 told = True
-            time.sleep(retry_seconds(error, next(failures)))
+            time.sleep(pause)

@@ -49,6 +49,10 @@ class Scope:
         """The parent of the project's collections."""
         return f"projects/{segment(self.project)}/locations/global"
 
+    def look_up(self) -> str:
+        """Fails now if the address, the key or a name is wrong, before anything retries on it."""
+        return self.dataset_path
+
     def _find_dataset(self, wanted: str | None) -> int:
         datasets = list(self.connection.pages(f"{self.project_path}/datasets", Dataset))
         if wanted is None and datasets:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from rankloop.answers import ResultMetadata
 from rankloop.connection import given
 from rankloop.ids import object_id
 from rankloop_common.text import is_blank, nfc
@@ -28,6 +29,8 @@ class Shown(msgspec.Struct):
     score: float | None = None
     title: str | None = None
     source_uri: str | None = None
+    metadata: ResultMetadata | None = None
+    """The other fields in the API's own form, which results that are written for it have."""
 
 
 class Search(msgspec.Struct, array_like=True):
@@ -44,9 +47,7 @@ class Search(msgspec.Struct, array_like=True):
 
 def event_of(search: Search) -> dict[str, Any]:
     """The first 20 results, with the longest texts shortened until all fit."""
-    results = [
-        Shown(each) if isinstance(each, str) else each for each in search.results[:MAX_RESULTS]
-    ]
+    results = [_as_shown(result) for result in search.results[:MAX_RESULTS]]
     query = _cut(search.query, MAX_QUERY_BYTES)
     texts = [_cut(_text_of(result), MAX_RESULT_BYTES) for result in results]
     sizes = [len(text.encode()) for text in texts]
@@ -69,6 +70,14 @@ def event_of(search: Search) -> dict[str, Any]:
             search_target=search.search_target,
         ),
     }
+
+
+def _as_shown(result: Shown | str) -> Shown:
+    if isinstance(result, str):
+        return Shown(result)
+    if more := result.metadata:
+        return Shown(result.text, more.external_id, more.score, more.title, more.source_uri)
+    return result
 
 
 def _text_of(result: Shown) -> str:

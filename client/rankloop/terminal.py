@@ -43,7 +43,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(Text(name), justify="right" if numbers else "left", overflow="fold")
     for row in cells:
         table.add_row(*map(_cell, row))
-    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    with console.capture() as drawn:
+        console.print(table)
+    print(*(line.rstrip() for line in drawn.get().splitlines()), sep="\n")
 
 
 def print_record(record: object, as_json: bool) -> None:
@@ -71,8 +74,11 @@ def print_hits(hits: Sequence["Hit"], layout: "Layout") -> None:
         return print("Nothing was found.")
     texts = (" ".join(layout.text(hit.data).replace("\n", " · ", 1).split()) for hit in hits)
     shortened = (text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS) for text in texts)
-    rows = zip(range(1, len(hits) + 1), hits, shortened, strict=True)
-    return print_table(("#", "score", "id", "text"), ((n, h.score, h.id, t) for n, h, t in rows))
+    rows = (
+        (rank, f"{hit.score:.4f}", hit.id, text)
+        for rank, (hit, text) in enumerate(zip(hits, shortened, strict=True), 1)
+    )
+    return print_table(("#", "score", "id", "text"), rows)
 
 
 @contextmanager

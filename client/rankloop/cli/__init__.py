@@ -41,7 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status = command.main(arguments or ["--help"], "rankloop", standalone_mode=False)
     except typer.TyperException as error:
-        return _fail(error.format_message(), error.exit_code)
+        context = getattr(error, "ctx", None)
+        hint = f" See `{context.command_path} --help`." if context else ""
+        return _fail(error.format_message() + hint, error.exit_code)
     except OSError as error:
         named = error.filename is not None
         return _fail(f"{error.filename}: {error.strerror}." if named else str(error), 1)

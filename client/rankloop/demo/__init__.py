@@ -9,7 +9,7 @@ from rankloop.indexing.target import served_models
 
 COLLECTION = "fernway"
 SAMPLE = Path(__file__).with_name("help_centre.jsonl")
-SHOWN_QUERY = "will my plants be watered while I am on vacation?"
+SHOWN_QUERY = "does watering still work if my wifi goes down?"
 # Some have one plain answer, some several, and some a near miss at the top.
 INBOX_QUERIES = (
     "can I get my money back",

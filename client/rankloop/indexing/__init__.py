@@ -18,9 +18,9 @@ from rankloop.indexing.passages import split_records
 from rankloop.indexing.sources import Source, open_source
 from rankloop.indexing.spool import Spool
 from rankloop.indexing.survey import Survey, grown
-from rankloop.indexing.sync import Changes, sync
 from rankloop.indexing.target import Target, served_models
 from rankloop.indexing.values import conformed, id_text, plain, value_at
+from rankloop.indexing.writing import Changes, sync
 from rankloop.terminal import Tell
 
 # Labels, by which a later run goes on as the last one did.
@@ -139,7 +139,7 @@ def _plan(source: Source, survey: Survey, target: Target, options: Options) -> P
 
 def _identify(spool: Spool, plan: Plan, cells: bool, total: int, tell: Tell) -> int:
     """Gives each record its id and its types, and counts those that differ."""
-    records = 0
+    records, textless, first_textless = 0, 0, ""
     for done, entry in enumerate(spool.raw()):
         with _at(entry.place):
             raw = entry.fields()
@@ -152,10 +152,16 @@ def _identify(spool: Spool, plan: Plan, cells: bool, total: int, tell: Tell) -> 
                 data[ORIGINAL_ID] = own
                 plan.schema.setdefault("properties", {})[ORIGINAL_ID] = {"type": "string"}
             records += spool.add_record(own, entry.place, data)
+        if not any(text_at(data, path) for path in plan.text_fields):
+            textless, first_textless = textless + 1, first_textless or entry.place
         if done % _TELL_EVERY == 0:
             tell("Checking", done, total)
+    if textless:
+        plan.notes.append(f"Records with no text: {textless:,}, the first on {first_textless}.")
     if records < total:
-        plan.notes.append(f"{total - records:,} records repeat an earlier one, and count once.")
+        plan.notes.append(
+            f"Records that repeat an earlier one, and count once: {total - records:,}."
+        )
     return records
 
 

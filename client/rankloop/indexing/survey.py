@@ -22,7 +22,9 @@ _CODE_NAME = re.compile(r"(.*[_ -])?(id|sku|ean|gtin|upc|isbn|zip|postcode|phone
 _PROSE = re.compile(r"[^\W\d]{2}\S* +\S+ +[^\W\d]{2}|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}(?![^\s,.;:!?])")
 _LOOKED_AT = 200
-_NUMBER_FORMS = ("whole", "point", "comma", "grouped")
+# A schema is about twice as deep as its data, and may be no deeper than data.
+_MAX_DEPTH = 12
+_NUMBER_FORMS = ("whole", "point", "comma", "dotted", "grouped")
 
 
 @dataclass
@@ -96,6 +98,8 @@ class Survey:
                 yield f"`{name}` is kept as text, since {odd} is not plainly a number like 1234.5."
             elif "comma" in first:
                 yield f"`{name}` is read with decimal commas, as in {first['comma']}."
+            elif "dotted" in first and "point" not in first:
+                yield f"`{name}` is read with decimal points: {first['dotted']} has no thousands."
 
     def _see(self, seen: Field, value: Any, place: str) -> None:
         seen.kinds.add(KINDS[type(value)])
@@ -129,19 +133,21 @@ class Survey:
         forms = seen.forms.keys() - {"missing"}
         if not forms or _CODE_NAME.fullmatch(name):
             return seen.kinds
-        if forms <= {"whole", "point"} or forms <= {"whole", "comma"}:
+        if forms <= {"whole", "point", "dotted"} or forms <= {"whole", "comma"}:
             return {"number"}
         return {"boolean"} if forms == {"boolean"} else {"string"}
 
-    def _schema(self, name: str, seen: Field) -> dict[str, Any]:
+    def _schema(self, name: str, seen: Field, depth: int = 0) -> dict[str, Any]:
+        if depth > _MAX_DEPTH:
+            return {}
         kinds = sorted(self._kinds(name, seen))
         node: dict[str, Any] = {"type": kinds[0] if len(kinds) == 1 else kinds}
         if seen.items:
-            node["items"] = self._schema(name, seen.items)
+            node["items"] = self._schema(name, seen.items, depth + 1)
         if "object" in kinds:
             # A type can't be changed later, so a list that was always empty is given none yet.
             node["properties"] = {
-                name: self._schema(name, child)
+                name: self._schema(name, child, depth + 1)
                 for name, child in seen.children.items()
                 if child.kinds != {"array"} or child.items
             }

@@ -1,6 +1,7 @@
 """The collection that is indexed into: reads it, creates it, and lets its schema grow."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from rankloop.collection import Collection
@@ -26,8 +27,9 @@ class Target:
     def __init__(self, scope: Scope, name: str) -> None:
         self.scope = scope
         self.collection = Collection(scope, name)
+        self._project_path = scope.project_path  # A wrong address fails here, and isn't retried.
         try:
-            found = self.collection.call("GET")
+            found = patiently(lambda: self.collection.call("GET"))
         except NotFound:
             found = {}
         self.exists = bool(found)
@@ -54,7 +56,7 @@ class Target:
     def split(self, texts: Sequence[str], beside: Sequence[str]) -> list[list[str]]:
         """Each text's passages, which leave room for what is embedded `beside` them."""
         body = {"texts": texts, "beside": beside, "collection": self.collection.id}
-        path, call = f"{self.scope.project_path}/passages", self.scope.connection.call
+        path, call = f"{self._project_path}/passages", self.scope.connection.call
         reply = patiently(lambda: call("POST", path, dict[str, Any], body, None, SLOW_CALL_SECONDS))
         return [text["passages"] for text in reply["data"]]
 
@@ -96,7 +98,5 @@ class Target:
         field = self.layout.vector_field
         indexes = self.collection.call("GET", "/indexes").get("indexes", ())
         if field == VECTOR_FIELD and all(index["indexField"] != field for index in indexes):
-            try:
+            with suppress(AlreadyExists):
                 self.collection.call("POST", "/indexes", {"indexField": field}, {"indexId": field})
-            except AlreadyExists:
-                return

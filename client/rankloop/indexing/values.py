@@ -25,9 +25,11 @@ KINDS = {
 
 # A leading zero, or more digits than a double keeps, marks a code and not an amount.
 _WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
+_HEAD = r"-?[1-9][0-9]{0,2}"
 _CELL = re.compile(
-    rf"(?P<whole>{_WHOLE})|(?P<point>{_WHOLE}(?:\.[0-9]+)?(?:e[+-][0-9]{{1,2}})?)"
-    rf"|(?P<grouped>-?[1-9][0-9]{{0,2}},[0-9]{{3}})|(?P<comma>{_WHOLE},[0-9]+)"
+    rf"(?P<whole>{_WHOLE})|(?P<dotted>{_HEAD}\.[0-9]{{3}})|(?P<grouped>{_HEAD},[0-9]{{3}})"
+    rf"|(?P<point>{_WHOLE}(?:\.[0-9]+)?(?:e[+-][0-9]{{1,2}})?|{_HEAD}(?:,[0-9]{{3}}){{1,4}}\.[0-9]+)"
+    rf"|(?P<comma>(?:{_WHOLE}|{_HEAD}(?:[. \xa0\u202f][0-9]{{3}}){{1,4}}),[0-9]+)"
     r"|(?P<boolean>true|false)|(?P<missing>nan|null|none|#?n/a|na|-|\\n)",
     re.IGNORECASE,
 )
@@ -58,8 +60,8 @@ def plain(value: Any, depth: int = 0) -> Any:
 
 
 def cell_form(cell: str) -> str:
-    """How a cell is written: as a `whole` number, one with a decimal `point` or `comma`, one
-    whose comma may have `grouped` its thousands, a `boolean`, a `missing` value, or `text`."""
+    """How a cell is written: as a `whole` number, one with a decimal `point` or `comma`, a
+    `boolean`, a `missing` value, or `text`. `dotted` (1.234) and `grouped` (1,234) may be whole."""
     found = _CELL.fullmatch(cell)
     return (found and found.lastgroup) or "text"
 
@@ -75,7 +77,8 @@ def conformed(value: Any, schema: Mapping[str, Any], cells: bool, path: str = ""
         if value is None:
             return None
     is_inexact = type(value) is int and abs(value) > MAX_EXACT_INTEGER
-    if is_inexact or (allowed - {"null"} == {"string"} and isinstance(value, int | float)):
+    fits_as_text = "string" in allowed and KINDS[type(value)] not in allowed
+    if is_inexact or (fits_as_text and isinstance(value, int | float)):
         value = msgspec.json.encode(value).decode()
     if allowed and KINDS[type(value)] not in allowed:
         raise BadInput(
@@ -132,6 +135,8 @@ def _read_cell(cell: str) -> Any:
             return None
         case "boolean":
             return cell.lower() == "true"
-        case "whole" | "point" | "comma":
-            return _number(float(cell.replace(",", ".")))
+        case "whole" | "point" | "dotted":
+            return _number(float(cell.replace(",", "")))
+        case "comma":
+            return _number(float(re.sub(r"[.\s]", "", cell).replace(",", ".")))
     return cell

@@ -1,0 +1,105 @@
+import pytest
+
+from rankloop.errors import BadInput
+from rankloop.indexing import documents, language
+from rankloop.indexing.survey import MAX_FIELDS, Survey, grown
+from rankloop.indexing.values import conformed
+
+
+def surveyed(records, cells=False):
+    survey = Survey(cells)
+    for line, record in enumerate(records, 1):
+        survey.see(record, f"line {line}")
+    return survey
+
+
+def column(values, cells, name="value"):
+    schema = surveyed([{name: value} for value in values], cells).schema()
+    return [conformed({name: value}, schema, cells).get(name) for value in values]
+
+
+@pytest.mark.parametrize(
+    "cells, values",
+    [
+        (["1", "2.50", "-3", "N/A"], [1, 2.5, -3, None]),
+        (["1,5", "2", "1.249,5", "1\xa0249,5"], [1.5, 2, 1249.5, 1249.5]),
+        (["1,249.5", "1.125"], [1249.5, 1.125]),
+        (["TRUE", "false"], [True, False]),
+        (["7", "007"], ["7", "007"]),
+        (["1,234", "5"], ["1,234", "5"]),
+        (["1.5", "1,5"], ["1.5", "1,5"]),
+        (["12E34", "5"], ["12E34", "5"]),
+        (["9007199254740993", "1"], ["9007199254740993", "1"]),
+        (["NA", "EU"], ["NA", "EU"]),
+    ],
+)
+def test_a_column_is_typed_only_if_every_cell_agrees(cells, values):
+    assert column(cells, cells=True) == values
+
+
+def test_a_column_of_ids_stays_text():
+    assert column(["7", "8"], cells=True, name="seller_id") == ["7", "8"]
+
+
+def test_a_column_of_numbers_that_stays_text_is_pointed_out():
+    [doubt] = surveyed([{"price": "5"}, {"price": "1,234"}], cells=True).doubts()
+    assert "'1,234' on line 2" in doubt
+
+
+def test_one_integer_that_a_double_would_change_makes_its_field_text():
+    assert column([2**53 + 1, 5], cells=False) == ["9007199254740993", "5"]
+
+
+def test_mixed_types_stay_as_they_are():
+    values = [1, "one", [1, None, "x"], {"a": True}]
+    assert column(values, cells=False) == values
+
+
+def test_text_fields_are_the_title_and_prose():
+    record = {
+        "story": "Once upon a time there was a lamp.",
+        "url": "https://shop.test/lamp",
+        "id": "the first lamp",
+        "released": "2020-01-01",
+        "metadata": {"note": "kept out of it"},
+        "Title": "Lamp",
+    }
+    assert surveyed([record]).text_fields(besides="id") == ["Title", "story"]
+
+
+def test_a_schema_is_bounded_when_keys_are_data():
+    schema = surveyed([{"votes": {str(n): 1}} for n in range(3 * MAX_FIELDS)]).schema()
+    assert len(schema["properties"]["votes"]["properties"]) < MAX_FIELDS
+
+
+def test_a_schema_grows_but_keeps_its_types():
+    declared = surveyed([{"code": "A1", "price": 1, "tags": []}]).schema()
+    schema = grown(declared, surveyed([{"code": 7, "price": "free", "tags": ["x"]}]).schema())
+    assert conformed({"code": 7, "tags": ["x"]}, schema, False) == {"code": "7", "tags": ["x"]}
+    with pytest.raises(BadInput, match="`price` is 'free'"):
+        conformed({"price": "free"}, schema, False)
+
+
+def test_markdown_loses_its_markup_and_keeps_its_words():
+    text = (
+        "---\ntitle: 'Guide'\n---\n# Top\n\nA *b*c [d](e)\nf &lt;\n\n- g\n- h\n\n```\n<i>\nj\n```"
+    )
+    assert documents.strip_markup(text) == ("Guide", "Top\n\nA bc d f <\n\ng\nh\n\n<i>\nj")
+
+
+def test_html_is_read_in_its_declared_encoding_without_what_nobody_sees(tmp_path):
+    page = '<meta charset="windows-1252"><title>Café</title><nav>Home</nav><script>x()</script>'
+    (tmp_path / "a.htm").write_text(f"{page}<p>Crème a<br>b</p><p>c", "cp1252")
+    assert documents.read(tmp_path / "a.htm") == ("Café", "Crème a\nb\n\nc")
+
+
+ENGLISH = "The kettle boils water in two minutes and then switches itself off."
+PORTUGUESE = "A chaleira ferve a água em dois minutos e depois não precisa ser desligada."
+
+
+@pytest.mark.parametrize(
+    "texts, found",
+    [([PORTUGUESE], "pt"), ([ENGLISH, PORTUGUESE] * 3, "multi"), (["X-200", "42"], None)],
+)
+def test_the_language_is_the_one_that_dominates(texts, found):
+    assert language.detect(texts, ["de", "en", "es", "gl", "pt", "multi"]) == found
