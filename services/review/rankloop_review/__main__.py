@@ -32,7 +32,7 @@ def main() -> None:
     db.migrate(Path(__file__).with_name("migrations"))
     feed = Feed(settings.ingest_address, settings.service_token.get_secret_value())
     follower = Follower(db, feed)
-    chores = [Chore(2, follower.follow_all), Chore(10, partial(purge_deleted, db, feed))]
+    chores = [Chore(2, follower.follow_all), Chore(5, partial(purge_deleted, db, feed))]
     serve("review", settings, db, handlers(db, feed, follower), feed.authorize, chores)
 
 

@@ -10,7 +10,7 @@ from operator import itemgetter
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZipFile
 
 from sqlalchemy import ColumnElement, Connection, func, literal, select, union_all
 from sqlalchemy.dialects.postgresql import distinct_on
@@ -38,7 +38,8 @@ def write_beir(tx: Connection, chosen: ColumnElement[bool], spool: Spool) -> Non
     queries = select(_id(pairs.c.anchor), pairs.c.anchor).where(chosen).group_by(pairs.c.anchor)
     judgements = select(labels.c.query_id, labels.c.id, labels.c.score).distinct()
 
-    with ZipFile(spool.file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+    # Even the lightest compression would more than double this process's work.
+    with ZipFile(spool.file, "w") as archive:
         with _member(archive, "corpus.jsonl") as file:
             for rows in spool.read(tx, corpus):
                 file.write(json_lines({"_id": id, "title": "", "text": text} for id, text in rows))
