@@ -20,7 +20,8 @@ def install(folder: Path, *arguments: str) -> None:
         venv.create(folder, symlinks=True)
     if not (folder / "bin" / "pip3").exists():
         _add_pip(python)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments], check=True)
+    errors_only = ["--quiet", "--quiet"]
+    subprocess.run([python, "-m", "pip", "install", *errors_only, *arguments], check=True)
 
 
 def _add_pip(python: Path) -> None:
