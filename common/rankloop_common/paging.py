@@ -59,5 +59,5 @@ class Page(Shape):
         return rows[: self.limit], seal(last, self._listing(scope))
 
     def _listing(self, scope: str) -> bytes:
-        filters = [str(value) for name, value in self if name not in Page.model_fields]
+        filters = [value for name, value in self if name not in Page.model_fields]
         return ascii([scope, filters]).encode()

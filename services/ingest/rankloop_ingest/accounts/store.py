@@ -64,8 +64,7 @@ def keys_of(account_uid: str) -> Rows:
 
 def revoke_key(tx: Connection, account_uid: str, key_id: int) -> None:
     this = credentials.c.id == key_id, credentials.c.account_uid == account_uid, _LIVE_KEY
-    # Waits for a link or session that is being made from this key, so that it is deleted too.
-    if not tx.execute(select(credentials.c.id).where(*this).with_for_update()).first():
+    # This waits for a link or session that is being made from the key, so that it is deleted too.
+    if not tx.execute(update(credentials).where(*this).values(expires_at=func.now())).rowcount:
         raise KeyNotFound
-    tx.execute(update(credentials).where(*this).values(expires_at=func.now()))
     tx.execute(delete(credentials).where(credentials.c.from_key_id == key_id))
