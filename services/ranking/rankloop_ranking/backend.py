@@ -36,5 +36,12 @@ class Service:
     backend: Backend
 
 
+def waiting_caller(call: Call) -> Caller:
+    """For a call that from here on mostly waits for a model. The models share their own time
+    fairly, so the project's other calls need not wait for this one's turn to end."""
+    call.end_turn()
+    return caller_of(call)
+
+
 def caller_of(call: Call) -> Caller:
     return Caller(call.access.project_uid or call.access.account_uid, call.deadline, call.gone)

@@ -9,7 +9,7 @@ from rankloop_common.blend import DEFAULT_BLEND, SIGNAL_NAME
 from rankloop_common.calls import Call
 from rankloop_common.errors import Conflict
 from rankloop_common.shapes import Shape, wrong
-from rankloop_ranking.backend import Service, caller_of
+from rankloop_ranking.backend import Service, waiting_caller
 from rankloop_ranking.collections import store
 from rankloop_ranking.collections.directory import Entry
 from rankloop_ranking.models import BLEND_RANKER
@@ -76,4 +76,4 @@ class BlendService(Service):
 
     def _reranker_digest(self, entry: Entry, call: Call) -> str:
         language = entry.definition.language
-        return self.backend.catalog.reranker(BLEND_RANKER, language, caller_of(call)).digest
+        return self.backend.catalog.reranker(BLEND_RANKER, language, waiting_caller(call)).digest

@@ -15,7 +15,7 @@ from rankloop.ranking.v1.index_pb2 import Index
 from rankloop_common.calls import Call
 from rankloop_common.errors import Aborted, InvalidArgument, Unimplemented
 from rankloop_ranking import names
-from rankloop_ranking.backend import Service, caller_of
+from rankloop_ranking.backend import Service, caller_of, waiting_caller
 from rankloop_ranking.collections import rules, store
 from rankloop_ranking.names import Name
 from rankloop_ranking.operations.store import Write
@@ -188,7 +188,7 @@ class VectorSearchService(Service):
         return Write(self.backend.db, call, request_id, name.root, verb, target)
 
     def _pinner(self, call: Call) -> rules.Pinner:
-        return partial(self.backend.embedders.pin, call.access.project_uid, caller_of(call))
+        return partial(self.backend.embedders.pin, call.access.project_uid, waiting_caller(call))
 
 
 def _named(stored: rules.Resource, name: str) -> rules.Resource:

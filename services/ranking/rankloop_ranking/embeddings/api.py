@@ -14,7 +14,7 @@ from rankloop.ranking.v1.openai_pb2 import CreateEmbeddingsRequest
 from rankloop_common.calls import Call
 from rankloop_common.errors import FailedPrecondition, InvalidArgument
 from rankloop_common.shapes import Omittable, Shape
-from rankloop_ranking.backend import Service, caller_of
+from rankloop_ranking.backend import Service, waiting_caller
 from rankloop_ranking.index import LANGUAGES
 from rankloop_ranking.models import DEFAULT_RANKER, Embedder, Purpose
 from rankloop_ranking.objects.vectors import fitted
@@ -57,7 +57,7 @@ class OpenAiService(Service):
     def CreateEmbeddings(
         self, request: CreateEmbeddingsRequest, call: Call, inputs: Inputs
     ) -> HttpBody:
-        caller, project = caller_of(call), call.access.project_uid
+        caller, project = waiting_caller(call), call.access.project_uid
         embedder = self.backend.embedders.named(project, inputs.model, caller, "model")
         size = inputs.dimensions or embedder.dimensions
         if size > embedder.dimensions:
@@ -96,14 +96,14 @@ class ServedModelService(Service):
             ),
         )
         with suppress(FailedPrecondition):
-            reranker = self.backend.catalog.reranker(DEFAULT_RANKER, language, caller_of(call))
+            reranker = self.backend.catalog.reranker(DEFAULT_RANKER, language, waiting_caller(call))
             reply.reranker.name, reply.reranker.digest = reranker.name, reranker.digest
         return reply
 
     def SplitTexts(
         self, request: pb.SplitTextsRequest, call: Call, long: LongTexts
     ) -> pb.SplitTextsResponse:
-        caller = caller_of(call)
+        caller = waiting_caller(call)
         if long.collection:
             models = self.backend.directory.find(call.access.project_uid, long.collection).models
             if not models:
@@ -123,4 +123,4 @@ class ServedModelService(Service):
             language = choice.language or projects.read(connection, project).language
         model_id = choice.model or self.backend.catalog.default_embedder(language)
         name = embedders.serving(model_id, language)
-        return language, name, embedders.named(project, name, caller_of(call), "model")
+        return language, name, embedders.named(project, name, waiting_caller(call), "model")

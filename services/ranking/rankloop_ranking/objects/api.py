@@ -104,7 +104,7 @@ class DataObjectService(Service):
 
     def _writer(self, name: Name, call: Call) -> Writer:
         entry = self.backend.directory.find(call.access.project_uid, name.ids[0])
-        return Writer(self.backend.db, self.backend.catalog, entry, caller_of(call))
+        return Writer(self.backend.db, self.backend.catalog, entry, caller_of(call), call.end_turn)
 
 
 def _batch(items: Sequence[Item]) -> Iterator[tuple[str, Item]]:

@@ -28,6 +28,7 @@ class Writer:
     catalog: Catalog
     entry: Entry
     caller: Caller
+    end_turn: Callable[[], None]
 
     def create(self, edits: Sequence[Edit]) -> list[Stored]:
         embeddings = Embeddings(self.entry, self.catalog, self.caller)
@@ -39,6 +40,7 @@ class Writer:
         if embeddings.lacking:
             with self.db.autocommit() as connection:
                 self._refuse_taken(connection, ids)  # Before the slow part.
+            self.end_turn()
             embeddings.embed()
             for draft in drafts:
                 embeddings.settle(draft)
@@ -66,6 +68,7 @@ class Writer:
                 if not embeddings.lacking:
                     return rows[-1]
                 tx.rollback()
+            self.end_turn()
             embeddings.embed()
 
     def delete(self, etags: Mapping[str, str]) -> None:

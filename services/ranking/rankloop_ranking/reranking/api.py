@@ -87,7 +87,9 @@ def _rank(
     if not project.enabled:
         raise when_off(switched_off(call.access))
     try:
-        scored = backend.scorer.score(model, project.language, query, records, caller_of(call))
+        scored = backend.scorer.score(
+            model, project.language, query, records, caller_of(call), call.end_turn
+        )
     except RerankingUnavailable:
         raise Unavailable("Reranking is temporarily unavailable.") from None
     backend.meter.charge(uid, scored.units)

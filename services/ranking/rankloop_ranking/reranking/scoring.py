@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from rankloop_ranking.models import Caller, Catalog, RerankingUnavailable
 from rankloop_ranking.projects import units
 
 MAX_RECORDS = 1000
-MAX_QUERY_CHARACTERS = 65_536
+MAX_CHARACTERS = 65_536
 
 FAILURES = (
     errors.Cancelled,
@@ -60,22 +60,33 @@ class Scorer:
             raise InvalidArgument(f"{where}: {error}") from None
 
     def score(
-        self, model: str, language: str, query: str, records: Iterable[Record], caller: Caller
+        self,
+        model: str,
+        language: str,
+        query: str,
+        records: Iterable[Record],
+        caller: Caller,
+        end_turn: Callable[[], None],
     ) -> Scored:
-        """`records` may be lazy: making them counts as the work. The caller charges the units."""
+        """`records` may be lazy: making them counts as the work. The caller charges the units.
+
+        From `end_turn` on, the call only waits, and the model's queue bounds what it holds.
+        """
         if not self._calls.acquire(blocking=False):
             raise ResourceExhausted("The reranker's queue is full. Retry shortly.")
         try:
             caller = replace(
                 caller, deadline=min(caller.deadline, time.monotonic() + self._seconds)
             )
-            reranker = self._catalog.reranker(model, language, caller)
             texts, sizes = [], []
             for title, content in records:
                 caller.check()
-                texts.append(f"{title}\n{content}" if title and content else title or content)
+                text = f"{title}\n{content}" if title and content else title or content
+                texts.append(text[:MAX_CHARACTERS])
                 sizes.append(len(title.encode()) + len(content.encode()))
-            logits = reranker.score(query[:MAX_QUERY_CHARACTERS], texts, caller)
+            end_turn()
+            reranker = self._catalog.reranker(model, language, caller)
+            logits = reranker.score(query[:MAX_CHARACTERS], texts, caller)
             return Scored(logits, reranker.digest, units.cost(sizes))
         except FAILURES:
             raise

@@ -47,7 +47,7 @@ class Reranking:
         bodies = map(run.data, ids)
         records = (Record(self._title.fill(data), self._content.fill(data)) for data in bodies)
         language, query = self._entry.definition.language, self._ranker.text_record_spec.query
-        scored = self._scorer.score(model, language, query, records, caller)
+        scored = self._scorer.score(model, language, query, records, caller, run.end_turn)
         values = logits = dict(zip(ids, scored.logits, strict=True))
         if model == BLEND_RANKER:
             mix = (self._entry.blend_for(scored.reranker_digest) or blend.DEFAULT_BLEND).mix

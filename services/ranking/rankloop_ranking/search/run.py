@@ -38,6 +38,7 @@ class Run:
         name = names.parse(parent, "parent", "collections")
         self.current = backend.directory.current(call.access.project_uid, name.ids[0])
         self.entry, self.caller = self.current.entry, caller_of(call)
+        self.end_turn = call.end_turn
         self.planner = Planner(self.entry, name)
         self.snapshot: Snapshot | None = None
         self._room = Room()
@@ -138,6 +139,7 @@ class Run:
                     yield from ((row.id, row) for row in page)
 
     def _embed(self, plans: Sequence[Plan], wanted: set[Meaning]) -> None:
+        self.end_turn()
         vectors: dict[Meaning, Floats] = {}
         for pin in {meaning.pin for meaning in wanted}:
             embedder = self._backend.catalog.pinned_embedder(pin, self.caller)
