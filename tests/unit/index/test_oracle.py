@@ -78,7 +78,7 @@ filters = st.recursive(
 )
 # A query is groups of phrases, with OR inside each group.
 queries = st.lists(
-    st.lists(st.lists(words, min_size=1, max_size=2), min_size=1, max_size=2),
+    st.lists(st.lists(words, min_size=1, max_size=3), min_size=1, max_size=2),
     min_size=1,
     max_size=3,
     unique_by=str,

@@ -88,6 +88,11 @@ def test_a_very_long_query_is_searched_not_refused():
     assert finds(" ".join(["mug", *map(str, range(100_000))]), "mug", match_all=False)
 
 
+def test_a_long_phrase_must_match_to_its_last_word():
+    assert finds(f'"{"la " * 4000} end"', f"{'la ' * 50_000} end")
+    assert not finds(f'"{"la " * 4000} end"', f"{'la ' * 3999} end {'la ' * 5000}")
+
+
 def test_every_language_can_be_searched():
     assert all(finds("Rankloop", "rankloop", language) for language in LANGUAGES)
 

@@ -60,6 +60,8 @@ _IGNORED = re.compile(
     "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"
     "\u00ad\u200d\u2060\ufe00-\ufe0f](?<!\u0438\u0306)"
 )
+# Normalising a run of marks takes time by its square. No real text has 30 in a row.
+_ENDLESS_MARKS = regex.compile(r"[\p{M}ﾞﾟ]{30,}")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
 _POSSESSIVE = re.compile(r"'(?<=\w')[sS]\b")
 _ASCII_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
@@ -111,6 +113,7 @@ def is_unspaced(word: str) -> bool:
 
 
 def _fold(text: str) -> str:
+    text = _ENDLESS_MARKS.sub("", text)
     # A trademark sign would otherwise become the letters TM at the end of its word.
     text = unicodedata.normalize("NFKD", text.replace("™", " ")).casefold()
     text = _IGNORED.sub("", text)

@@ -40,7 +40,7 @@ class Exact:
 # An object's score is the sum over the leaves that make it match. `Not` adds nothing.
 TextQuery: TypeAlias = "Phrase | Exact | AllOf[TextQuery] | AnyOf[TextQuery] | Not[TextQuery]"
 
-_CHUNK = re.compile(r'["“„]([^"“”]*)["“”]|([^\s"“”„]+)')
+_CHUNK = re.compile(r'["“„]([^"“”„]*)["“”]|([^\s"“”„]+)')
 
 
 def parse_text(

@@ -141,7 +141,8 @@ class Values(Column):
 
 def _is_among(wanted: Array, values: Array) -> Mask:
     if len(wanted) <= _FEW_VALUES:
-        return reduce(operator.or_, (np.equal(values, one) for one in wanted))
+        equal: Mask = reduce(operator.or_, (values == one for one in wanted))
+        return equal
     # A binary search for each value: `np.isin` would sort the whole column.
     found = np.zeros(len(values), bool)
     found[found_in(np.sort(wanted), values)[1]] = True

@@ -84,15 +84,24 @@ class Positions(Terms):
 
     def phrase(self, terms: tuple[str, ...], size: int) -> tuple[Rows, Array]:
         """The rows below `size` that have these terms in a row, and how often."""
-        uses = {term: self.postings.get(key_of(term), size) for term in set(terms)}
-        starts: Array | None = None
-        for offset, term in sorted(enumerate(terms), key=lambda use: len(uses[use[1]][0])):
-            rows, places = uses[term]
-            own = (rows.astype(np.int64) << 32) + places - offset
-            starts = own if starts is None else starts.take(found_in(own, starts)[1])
-            if not len(starts):
-                break
-        assert starts is not None
-        rows = (starts >> 32).astype(np.int32)
+        rows = (self._starts(terms, size, {}) >> 32).astype(np.int32)
         firsts = run_starts(rows)
         return rows.take(firsts), np.diff(firsts, append=len(rows))
+
+    def _starts(
+        self, terms: tuple[str, ...], size: int, known: dict[tuple[str, ...], Array]
+    ) -> Array:
+        """Each row and place as one number. Going by halves makes a repetitive phrase cheap."""
+        if terms in known:
+            return known[terms]
+        if half := len(terms) // 2:
+            starts = self._starts(terms[:half], size, known)
+            if len(starts):
+                rest = self._starts(terms[half:], size, known) - half
+                fewer, more = sorted((starts, rest), key=len)
+                starts = fewer.take(found_in(more, fewer)[1])
+        else:
+            rows, places = self.postings.get(key_of(terms[0]), size)
+            starts = (rows.astype(np.int64) << 32) + places
+        known[terms] = starts
+        return starts
