@@ -160,6 +160,15 @@ def test_a_refusal_does_not_take_away_a_search_that_is_being_marked(tab, ds):
     expect(tab.mark(1)).to_be_checked()
 
 
+def test_a_decision_that_did_not_reach_the_server_can_be_sent_again(tab, ds):
+    ds.add_event()
+    tab.review(ds).page.route("**/promote", lambda route: route.abort(), times=1)
+    tab.press("1", "a", "Enter")
+    tab.click("Try again")
+    tab.until(ds.pairs)
+    assert labels(ds) == [(A, B)]
+
+
 def test_two_tabs_deciding_one_search(tab, ds):
     ds.add_event()
     other = Tab(tab.page.context.new_page()).review(ds)

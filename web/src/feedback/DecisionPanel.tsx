@@ -91,7 +91,12 @@ function NegativeChoice({ sheet, event }: { sheet: Sheet; event: ReviewedEvent }
   ] as const;
   return (
     <fieldset class="negatives">
-      <legend class="caption">{t("Negative")}</legend>
+      <legend class="caption">
+        {t("Negative")}
+        {typeof marks.negative === "number" && (
+          <span class="badge negative">{t("Result {rank}", { rank: marks.negative })}</span>
+        )}
+      </legend>
       {choices.map(([mode, shortcut, label]) => (
         <Choice
           key={mode}

@@ -50,7 +50,7 @@ export function SearchView(props: { desk: Desk; sheet: Sheet; keyboard: Keyboard
               {model_revision && ` · ${t("revision {n}", { n: model_revision })}`}
             </span>
             {search_target && <span>{search_target}</span>}
-            {occurred_at && (
+            {occurred_at && formatMoment(occurred_at) !== formatMoment(known.received_at) && (
               <span>{t("searched {time}", { time: formatMoment(occurred_at) })}</span>
             )}
             <code>{sheet.id}</code>

@@ -7,11 +7,14 @@ import { Notice } from "../widgets/States";
 import type { Desk } from "./desk";
 import { type Setback, type Sheet, WAS_DECIDED_ELSEWHERE } from "./sheet";
 
+const MAY_PASS = ["unreachable", "service_unavailable", "unauthenticated"];
+
 function explain(sheet: Sheet, { refusal }: Setback): string {
   if (refusal.rank) return `${t("Result {rank}", { rank: refusal.rank })}. ${refusal.message}`;
   if (!WAS_DECIDED_ELSEWHERE.includes(refusal.code)) return refusal.message;
   const state = sheet.event.data.value?.state;
-  if (state === "promoted") return t("This search was already promoted elsewhere.");
+  if (state === "promoted")
+    return t("This search was already promoted elsewhere. The marks below are yours.");
   if (state === "skipped") return t("This search was already skipped elsewhere.");
   return t("This search was skipped and brought back elsewhere. Decide again.");
 }
@@ -22,14 +25,22 @@ export function SetbackNotice({ desk, sheet }: { desk: Desk; sheet: Sheet }) {
   return (
     <Notice tone="error">
       <span>
-        <strong>{t("Not saved")}.</strong> {explain(sheet, setback)}{" "}
-        <ObstacleLink obstacle={setback.obstacle} />{" "}
+        <strong>{t("Not saved")}:</strong>{" "}
         {desk.current.value !== sheet && (
-          <a href={desk.address(sheet.id)}>
-            {t("Go back to")} <bdi>{sheet.event.data.value?.query.slice(0, 80)}</bdi>
-          </a>
+          <>
+            <a dir="auto" href={desk.address(sheet.id)}>
+              {sheet.event.data.value?.query.slice(0, 80)}
+            </a>
+            <br />
+          </>
         )}
+        {explain(sheet, setback)} <ObstacleLink obstacle={setback.obstacle} />
       </span>
+      {MAY_PASS.includes(setback.refusal.code) && (
+        <button type="button" onClick={() => desk.send(sheet, setback.wanted)}>
+          {t("Try again")}
+        </button>
+      )}
       <button type="button" class="quiet" onClick={() => desk.dismiss(sheet)}>
         <Icon name="close" label={t("Dismiss")} />
       </button>

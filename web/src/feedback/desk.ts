@@ -175,7 +175,8 @@ export class Desk {
     this.refused.value = this.refused.value.filter((each) => each !== sheet);
   }
 
-  private async send(sheet: Sheet, state: State): Promise<void> {
+  /** Shows the new state at once, and takes it back if the server refuses. */
+  async send(sheet: Sheet, state: State): Promise<void> {
     const [marks, touches, sentAt] = [sheet.marks.value, this.touches, performance.now()];
     this.dismiss(sheet);
     this.adjustCounts(sheet.state.value ?? state, state);

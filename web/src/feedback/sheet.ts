@@ -13,6 +13,7 @@ import { type Marks, negative, positives, promotionRequest, UNMARKED } from "./m
 export type State = "unreviewed" | "skipped" | "promoted";
 
 export interface Setback {
+  wanted: State;
   refusal: Refusal;
   obstacle?: Obstacle;
 }
@@ -88,20 +89,16 @@ export class Sheet {
       }
       return true;
     } catch (error) {
-      this.setback.value = await this.explain(Refusal.of(error), event, marks);
+      const refusal = Refusal.of(error);
+      if (WAS_DECIDED_ELSEWHERE.includes(refusal.code)) await this.event.load();
+      const obstacle = await pairInTheWay(this.dataset, refusal, {
+        anchor: event.query,
+        positive:
+          event.results.find(({ rank }) => rank === refusal.rank)?.text ?? marks.positiveText,
+        negative: negative(marks, event.results)?.text,
+      });
+      this.setback.value = { wanted: state, refusal, obstacle };
       return false;
     }
-  }
-
-  private async explain(refusal: Refusal, event: ReviewedEvent, marks: Marks): Promise<Setback> {
-    if (WAS_DECIDED_ELSEWHERE.includes(refusal.code)) await this.event.load();
-    const { query, results } = event;
-    const named = results.filter(({ rank }) => rank === refusal.rank);
-    const obstacle = await pairInTheWay(this.dataset, refusal, {
-      anchor: query,
-      positive: named[0]?.text ?? marks.positiveText,
-      negative: negative(marks, results)?.text,
-    });
-    return { refusal, obstacle };
   }
 }

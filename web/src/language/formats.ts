@@ -19,7 +19,10 @@ const scores = new Intl.NumberFormat(locale, {
 
 export const formatMoment = (time: string) => moments.format(new Date(time));
 export const formatDay = (date: string) => days.format(new Date(date));
-export const formatScore = scores.format;
+export const formatScore = (score: number) =>
+  score && (Math.abs(score) < 1e-4 || Math.abs(score) >= 1e9)
+    ? score.toExponential(2)
+    : scores.format(score);
 export const formatMilliseconds = (count: number) => `${durations.format(count)} ms`;
 
 export function formatBytes(count: number): string {

@@ -9,8 +9,8 @@ const SPACED_WORD = new RegExp(`(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu
 const UNSPACED_WORD = new RegExp(`^(?:(?=[\\p{L}\\p{M}])[${UNSPACED}])+$`, "u");
 // These would light up every text, and say nothing about any.
 const COMMON = new Set(
-  `a an and are as at be by do for from i in is it my of on or that the to with
-   as com da das de dos e em na no o os para por que um uma`.split(/\s+/),
+  `a an and are as at be by do for from i in is it my of on or that the to with d ll m re s t ve
+   com da das de dos e em na no o os para por que um uma`.split(/\s+/),
 );
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 

@@ -77,11 +77,12 @@ export const feedback = {
     "Este texto é um negativo para esta consulta, então não pode ser um positivo.",
   "score {score}": "pontuação {score}",
   "Suggested negative": "Negativo sugerido",
-  "This search was already promoted elsewhere.": "Esta busca já foi promovida em outro lugar.",
+  "This search was already promoted elsewhere. The marks below are yours.":
+    "Esta busca já foi promovida em outro lugar. As marcas abaixo são as suas.",
   "This search was already skipped elsewhere.": "Esta busca já foi pulada em outro lugar.",
   "This search was skipped and brought back elsewhere. Decide again.":
     "Esta busca foi pulada e trazida de volta em outro lugar. Decida de novo.",
-  "Go back to": "Voltar para",
+
   Dismiss: "Dispensar",
   "A decision was not saved. Search feedback says why.":
     "Uma decisão não foi salva. O motivo está em Feedback de busca.",
