@@ -1,5 +1,6 @@
 """Arrays that grow while they are read, and the arithmetic that searches share."""
 
+import ctypes
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -140,3 +141,9 @@ def sum_by_row(parts: Sequence[Scored], size: int) -> Scored:
     distinct = np.empty(len(sums), np.int32)
     distinct[groups] = rows
     return Scored(distinct, sums)
+
+
+def release_free_memory() -> None:
+    """After bulk work. glibc would keep the scratch arrays, which are as large as the result."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankloop_ranking.index.filters import Filter
-from rankloop_ranking.index.memory.arrays import Mask, Rows, Scored, kth_largest
+from rankloop_ranking.index.memory.arrays import (
+    Mask,
+    Rows,
+    Scored,
+    kth_largest,
+    release_free_memory,
+)
 from rankloop_ranking.index.memory.bm25 import TextSearch
 from rankloop_ranking.index.memory.cells import Cells
 from rankloop_ranking.index.memory.table import Table
@@ -157,6 +163,7 @@ class MemoryIndex:
             # After a compaction the field still needs training, which these cells make quick.
             if present is vectors:
                 vectors.adopt(grouped)
+        release_free_memory()
         return cells
 
 

@@ -1,6 +1,5 @@
 """The rows of a collection. A write only appends: a new row, or a note that a row is dead."""
 
-import ctypes
 import threading
 from bisect import bisect_left
 from collections import defaultdict
@@ -13,7 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import ArrayLike
 
-from rankloop_ranking.index.memory.arrays import NO_ROWS, Growing, Packed, Rows
+from rankloop_ranking.index.memory.arrays import NO_ROWS, Growing, Packed, Rows, release_free_memory
 from rankloop_ranking.index.memory.columns import Column
 from rankloop_ranking.index.memory.dense import DenseField
 from rankloop_ranking.index.memory.sparse import SparseField
@@ -155,7 +154,7 @@ class Table:
         for column in columns:
             column.settle()
         if bulk:
-            _release_free_memory()
+            release_free_memory()
 
     def _batch_end(self, start: int, size: int) -> int:
         offsets = self.data.offsets.values
@@ -207,9 +206,3 @@ class Table:
                 if copy := column.renumbered(new_rows):
                     table._columns[key] = copy
         return table
-
-
-def _release_free_memory() -> None:
-    """glibc would keep what merged segments have freed, which is as large as the column."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
