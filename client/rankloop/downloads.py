@@ -45,13 +45,17 @@ def download(
     return count
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe or a device is written to and not replaced, as is the file behind /dev/stdout."""
+    return path.exists() and (not path.is_file() or str(path.parent) in ("/dev", "/dev/fd"))
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the name `path` only if the block ends well."""
     if path.is_dir():
         raise BadInput(f"{path} is a folder. Give the name of a file.")
-    if path.exists() and not path.is_file():
-        # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+    if is_stream(path):
         with tempfile.TemporaryFile() as spool:
             yield spool
             with path.open("ab") as device:

@@ -108,13 +108,15 @@ class Reporter:
         """
         if random.random() >= self._sample_rate:
             return None
+        # A caller's own id may be reported again, and a new time would make that a conflict.
+        now = None if event_id else time.time()
         event_id = event_id or os.urandom(16).hex()
         try:
             if len(results) == 0:
                 return None
             # Encoding is the cheapest copy, so the caller may go on to change its objects.
             entry = _ENCODER.encode(
-                (event_id, model, query, results, time.time(), model_revision, search_target)
+                (event_id, model, query, results, now, model_revision, search_target)
             )
         except (TypeError, ValueError, RecursionError):
             entry = b""  # Which is counted, and logged off this thread, as unreadable.

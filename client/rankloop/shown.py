@@ -40,7 +40,7 @@ class Search(msgspec.Struct, array_like=True):
     model: str
     query: str
     results: Sequence[Shown | str]
-    time: float
+    time: float | None
     model_revision: int | None = None
     search_target: str | None = None
 
@@ -65,7 +65,7 @@ def event_of(search: Search) -> dict[str, Any]:
             for rank, (text, result) in enumerate(zip(texts, results, strict=True), 1)
         ],
         "metadata": given(
-            occurred_at=datetime.fromtimestamp(search.time, UTC),
+            occurred_at=search.time and datetime.fromtimestamp(search.time, UTC),
             model_revision=search.model_revision,
             search_target=search.search_target,
         ),

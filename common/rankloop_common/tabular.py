@@ -21,6 +21,7 @@ _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 1 << 20
 # What a spreadsheet may run. Apostrophes before it count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
+_NOT_FINITE = re.compile(r"[:,\[] ?-?(NaN|Infinity) ?[,}\]]")
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
@@ -124,7 +125,8 @@ def _json_rows(lines: Iterable[str], known: dict[str, str]) -> Iterator[Row]:
             # Files that were joined keep each one's byte order mark.
             found = decode(line.removeprefix("\ufeff"))
         except (msgspec.DecodeError, RecursionError):
-            yield Row(number, {}, "The line is not a valid JSON object.")
+            hint = " Write NaN and Infinity as null." * bool(_NOT_FINITE.search(line))
+            yield Row(number, {}, f"The line is not a valid JSON object.{hint}")
             continue
         fields = {known.get(key.casefold(), key): value for key, value in found.items()}
         if len(fields) < len(found):

@@ -62,11 +62,13 @@ def export(
     from functools import partial
 
     from rankloop import terminal
+    from rankloop.downloads import is_stream
 
+    out = Path("/dev/stdout") if str(out) == "-" else out
     with connect(project, dataset) as client, terminal.progress() as tell:
         progress = partial(tell, "Downloading")
         records = client.pairs.export(out, format, tag=tag, only=only, progress=progress)
-    if out.is_file():  # Otherwise it may be standard output, which must hold nothing else.
+    if not is_stream(out):  # Standard output must hold nothing but the pairs.
         terminal.print_record({"out": str(out), "format": format, "records": records}, as_json)
 
 

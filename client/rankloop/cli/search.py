@@ -118,7 +118,6 @@ def _parse_filter(text: str | None) -> dict[str, Any] | None:
 
 def _report(client: "Client", name: str, query: str, hits: "Hits") -> str:
     """Unlike an application, the command waits for the receipt, and fails without one."""
-    import time
     import uuid
 
     from rankloop.retrying import patiently
@@ -129,7 +128,7 @@ def _report(client: "Client", name: str, query: str, hits: "Hits") -> str:
     layout = client.collection(name).layout()
     shown = hits.as_shown(layout)
     event = event_of(
-        Search(uuid.uuid4().hex, layout.reported_model, query, shown, time.time(), None, name)
+        Search(uuid.uuid4().hex, layout.reported_model, query, shown, None, None, name)
     )
     receipt = patiently(lambda: client.events.send(event), _REPORT_SECONDS)
     return f"Reported as the event {receipt.event_id}."

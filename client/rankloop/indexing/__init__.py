@@ -112,6 +112,8 @@ def _plan(source: Source, survey: Survey, target: Target, options: Options) -> P
         id_field = fields.find_id_field(survey, earlier)
     if options.prune and target.exists and not id_field and earlier != "":
         raise BadInput("--prune needs the records' ids. Name their field with --id-field.")
+    if options.prune and source.documents and earlier not in (None, id_field):
+        raise BadInput("--prune would delete the collection's records, which are no documents.")
     text_fields = [
         fields.named_field(survey, "--text-fields", each) for each in options.text_fields
     ]

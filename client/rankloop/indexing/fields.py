@@ -8,7 +8,8 @@ from typing import Any
 from rankloop.errors import BadInput
 from rankloop.indexing.survey import MAX_FIELDS, Survey
 
-_ID_NAMES = ("id", "_id", "doc_id", "docid", "document_id", "product_id", "uuid", "uid", "sku")
+_PLAIN_IDS = ("id", "_id")
+_ID_NAMES = (*_PLAIN_IDS, "doc_id", "docid", "document_id", "product_id", "uuid", "uid", "sku")
 # In a filter or a template, a dot leads into an object, and a brace ends the name.
 _UNUSABLE = re.compile(r"[.{}]")
 
@@ -43,16 +44,18 @@ def named_field(survey: Survey, option: str, name: str) -> str:
 
 def find_id_field(survey: Survey, earlier: str | None) -> str | None:
     """`earlier` is the field of the collection's last run, or empty if that had none."""
+    if earlier and (again := survey.find(earlier)):
+        return again
+    # Another field would give every record a new id, and leave all the old ones to be pruned.
+    names: Sequence[str] = _ID_NAMES
+    if earlier:
+        names = _PLAIN_IDS if earlier.casefold() in _PLAIN_IDS else ()
     candidates = [
         name
-        for wanted in _ID_NAMES
+        for wanted in names
         for name in survey.root.children
         if name.casefold().replace(" ", "_") == wanted
     ]
-    if earlier and (again := survey.find(earlier)):
-        return again
-    if earlier and earlier.casefold() not in _ID_NAMES[:2]:
-        candidates = []
     if earlier and not candidates:
         raise BadInput(
             f"The collection's ids came from `{earlier}`, which no record has. "

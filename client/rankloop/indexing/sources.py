@@ -98,7 +98,8 @@ def _json(path: Path) -> Iterator[Record]:
                     raise BadInput(f"record {number}: It is not a JSON object.")
                 yield Record(f"record {number}", item)
         except (ijson.JSONError, UnicodeDecodeError) as error:
-            cause = str(error).removeprefix("b'").partition("\n")[0].partition("\\n")[0]
+            # The parser's words go on to quote the text at fault.
+            cause = str(error).removeprefix("b'").rpartition("(right here)")[0][:200] or error
             where = f" after record {number}" if number else ""
             raise BadInput(f"The file is not valid JSON in UTF-8{where}: {cause}") from error
 

@@ -3,15 +3,15 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from multiprocessing.pool import AsyncResult, ThreadPool
 
 import msgspec
 
 from rankloop.collection import Collection
 from rankloop.connection import SLOW_CALL_SECONDS
 from rankloop.delivery import batches
-from rankloop.errors import BadInput, Conflict, InvalidRequest, NotFound
+from rankloop.errors import ApiError, BadInput, Conflict, InvalidRequest, NotFound
 from rankloop.ids import own_id
 from rankloop.indexing.spool import Entry, Fate, Spool
 from rankloop.retrying import patiently
@@ -78,14 +78,24 @@ def _apply(collection: Collection, spool: Spool, prune: bool, changes: Changes, 
 
 def _send(collection: Collection, verb: str, entries: Iterable[Entry]) -> Iterator[int]:
     """The size of each batch, once it is stored."""
-    sending: deque[Future[int]] = deque()
-    with ThreadPoolExecutor(_IN_FLIGHT) as threads:
-        for batch in batches(entries, lambda e: len(e.data), _BATCH_OBJECTS[verb], _BATCH_BYTES):
-            if len(sending) == _IN_FLIGHT:
-                yield sending.popleft().result()
-            sending.append(threads.submit(_send_batch, collection, verb, batch))
-        for sent in sending:
-            yield sent.result()
+    sending: deque[AsyncResult[int]] = deque()
+    # Unlike an executor's, these threads don't keep the process alive after Ctrl-C.
+    with ThreadPool(_IN_FLIGHT) as threads:
+        try:
+            for batch in batches(entries, _size, _BATCH_OBJECTS[verb], _BATCH_BYTES):
+                if len(sending) == _IN_FLIGHT:
+                    yield sending.popleft().get()
+                sending.append(threads.apply_async(_send_batch, (collection, verb, batch)))
+            while sending:
+                yield sending.popleft().get()
+        except ApiError:
+            for unfinished in sending:  # The next comparison must see what they store.
+                unfinished.wait()
+            raise
+
+
+def _size(entry: Entry) -> int:
+    return len(entry.data)
 
 
 def _send_batch(collection: Collection, verb: str, batch: list[Entry]) -> int:

@@ -3,6 +3,7 @@ import decimal
 import io
 import json
 import tracemalloc
+from itertools import islice
 
 import pyarrow
 import pyarrow.parquet
@@ -124,9 +125,11 @@ def test_a_bad_file_is_named_with_its_place_and_changes_nothing(cli, client):
         "fraction.jsonl": ([good, {"id": 1.1, "text": "t"}], "line 2: The id"),
         "no-text.jsonl": ([{"id": "new", "other": "A b c"}], "title, text"),
         "retyped.jsonl": ([good, {"id": "b", "price": "free"}], "line 2: `price`"),
-        "infinite.jsonl": ('{"id": "a", "text": "t", "price": Infinity}', "line 1"),
+        "infinite.jsonl": ('{"id": "a", "text": "t", "price": Infinity}', "as null"),
         "huge.jsonl": ([good, {"id": "b", "text": "x" * 2**20}], "line 2"),
         "book.xlsx": (b"PK", "as CSV"),
+        "other-ids.csv": ("sku,text\nk1,Fine\n", "came from `id`"),
+        "data/README.md": ("# About the data", "no documents"),
         "folder/photo.png": (b"", "no Markdown"),
     }
     for name, (content, cause) in files.items():
@@ -180,14 +183,14 @@ def test_an_answer_at_the_end_of_a_long_document_is_found_by_meaning(cli, client
 
 def test_an_interrupted_run_can_be_run_again(cli, client, monkeypatch):
     path = cli.file("a.jsonl", [{"id": n, "text": f"Note {n}"} for n in range(40)])
-    send = writing._send_batch
+    send = writing._send
 
-    def interrupted(collection, verb, batch):
-        send(collection, verb, batch[:15])
+    def interrupted(collection, verb, entries):
+        yield from send(collection, verb, islice(entries, 15))
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "_send_batch", interrupted)
+        patch.setattr(writing, "_send", interrupted)
         assert cli.run("index", path, "--collection", "docs", "--language", "en").status == 130
     assert counts(cli.index(path)) == {"created": 25, "unchanged": 15}
 

@@ -46,6 +46,14 @@ def test_a_result_may_be_written_as_the_api_has_it(server):
     assert server.stored[0]["results"] == [result]
 
 
+def test_a_search_reported_twice_under_its_own_id_is_a_repeat(server):
+    with server.client() as client:
+        for _ in range(2):
+            client.report("q", ["text"], model="m", event_id="request-7")
+    first, second = server.stored
+    assert first == second
+
+
 def test_a_retry_has_the_same_content_and_honours_retry_after(server):
     limited = refusal(429, "retrieval_ingest_rate_limited", {"retry-after": "1"}, limit=60)
     answers = iter([(502, {}, b"<html>"), limited])
