@@ -30,7 +30,7 @@ class Request(NamedTuple):
 def arguments(description: str | None, model: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="a BEIR folder")
-    parser.add_argument("--peer-python", required=True, help="a Python with requirements/bench.in")
+    parser.add_argument("--peers", required=True, help="a Python with requirements/bench.in")
     parser.add_argument("--model", default=model, help="a built-in model's name")
     parser.add_argument("--rounds", type=int, default=4, help="requests of passages for each side")
     return parser.parse_args()
@@ -87,7 +87,7 @@ def running_peers(options: argparse.Namespace, kind: str) -> Iterator[Peers]:
         "exports": str(platformdirs.user_cache_path("rankloop") / "benchmark-exports"),
         "samples": [(query, it) for query, texts in requests(options.data, 16, 4) for it in texts],
     }
-    command = [options.peer_python, Path(__file__).with_name("model_peers_worker.py")]
+    command = [options.peers, Path(__file__).with_name("model_peers_worker.py")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as it:
         yield Peers(it, task)
 
