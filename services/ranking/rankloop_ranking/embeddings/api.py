@@ -20,13 +20,10 @@ from rankloop_ranking.models import DEFAULT_RANKER, Embedder, Purpose
 from rankloop_ranking.objects.vectors import fitted
 from rankloop_ranking.pages import MAX_REPLY_BYTES
 from rankloop_ranking.projects import store as projects
-from rankloop_ranking.projects.api import Language
+from rankloop_ranking.shapes import AnyText, Language, SomeText
 
 _BASE64_BYTES, _FLOAT_BYTES = 6, 23  # The most that one dimension takes in a reply.
 
-# A constraint makes pydantic read the text, and so refuse a lone surrogate.
-AnyText = Annotated[str, Field(min_length=0)]
-SomeText = Annotated[str, Field(min_length=1)]
 _Inputs = Annotated[list[SomeText], Field(min_length=1, max_length=2048)]
 
 

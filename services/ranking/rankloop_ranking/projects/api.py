@@ -2,25 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from rankloop.ranking.v1 import settings_pb2 as pb
 from rankloop_common.calls import Call
-from rankloop_common.shapes import Omittable, Shape, wrong
+from rankloop_common.shapes import Omittable, Shape
 from rankloop_ranking.backend import Service
-from rankloop_ranking.index import LANGUAGES
 from rankloop_ranking.projects import store, units
-
-
-def _known(language: str) -> str:
-    if language not in LANGUAGES:
-        raise wrong("literal_error", f"Input should be one of: {', '.join(sorted(LANGUAGES))}")
-    return language
-
-
-Language = Annotated[
-    str, Field(json_schema_extra={"enum": [*sorted(LANGUAGES)]}), AfterValidator(_known)
-]
+from rankloop_ranking.shapes import Language
 
 
 class SettingsChange(Shape):

@@ -19,10 +19,10 @@ from rankloop_common.errors import (
 from rankloop_common.shapes import WHOLE, Shape
 from rankloop_ranking import names
 from rankloop_ranking.backend import Backend, Service, caller_of
-from rankloop_ranking.embeddings.api import AnyText, SomeText
 from rankloop_ranking.models import BLEND_RANKER, DEFAULT_RANKER, RerankingUnavailable
 from rankloop_ranking.projects import store as projects
 from rankloop_ranking.reranking.scoring import MAX_RECORDS, Record, switched_off
+from rankloop_ranking.shapes import AnyText, SomeText
 
 
 class Documents(Shape):
