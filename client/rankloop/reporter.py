@@ -37,8 +37,9 @@ def _plain_number(value: object) -> float:
     raise TypeError(type(value).__name__)
 
 
-_ENCODER = msgspec.json.Encoder(enc_hook=_plain_number)
-_DECODER = msgspec.json.Decoder(Search)
+# MessagePack copies a text whole, where JSON would look at each of its bytes.
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain_number)
+_DECODER = msgspec.msgpack.Decoder(Search)
 
 
 class _GivenUp(Exception):
@@ -64,6 +65,8 @@ class Reporter:
         _REPORTERS.add(self)
 
     def _start_afresh(self) -> None:
+        # Its own: an application may seed the global one, and `os.urandom` lets go of the GIL.
+        self._random = random.Random()
         self._changed = threading.Condition()
         self._logging = threading.RLock()
         self._queue: deque[bytes] = deque()
@@ -106,11 +109,11 @@ class Reporter:
         A result is a `Shown`, a mapping with its fields, or just a text. This never raises or
         waits, and a search that showed nothing has nothing to review.
         """
-        if random.random() >= self._sample_rate:
+        if self._random.random() >= self._sample_rate:
             return None
         # A caller's own id may be reported again, and a new time would make that a conflict.
         now = None if event_id else time.time()
-        event_id = event_id or os.urandom(16).hex()
+        event_id = event_id or f"{self._random.getrandbits(128):032x}"
         try:
             if len(results) == 0:
                 return None
@@ -118,7 +121,7 @@ class Reporter:
             entry = _ENCODER.encode(
                 (event_id, model, query, results, now, model_revision, search_target)
             )
-        except (TypeError, ValueError, RecursionError):
+        except (TypeError, ValueError, OverflowError, RecursionError):
             entry = b""  # Which is counted, and logged off this thread, as unreadable.
         queued = self._enqueue(entry)
         if self._closed:
@@ -216,7 +219,7 @@ class Reporter:
             except msgspec.DecodeError:
                 yield "unreadable"
             else:
-                body = _ENCODER.encode(event_of(search))
+                body = msgspec.json.encode(event_of(search))
                 parcels.append(Parcel(body, (search.model, search.model_revision)))
         for _, outcome in self._delivery.send(parcels):
             yield outcome.code if isinstance(outcome, ApiError) else None

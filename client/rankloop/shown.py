@@ -1,6 +1,7 @@
 """Turns what a search showed into an event that fits the API's limits."""
 
 import bisect
+import math
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -96,7 +97,7 @@ def _metadata(result: Shown) -> dict[str, object]:
         external_id = object_id(external_id)
     title = _cut(result.title or "", MAX_TITLE_BYTES)
     return given(
-        score=result.score,
+        score=result.score if math.isfinite(result.score or 0) else None,
         external_id=external_id,
         title=None if is_blank(title) else title,
         source_uri=result.source_uri,

@@ -50,6 +50,10 @@ def test_a_result_with_no_text_keeps_its_rank():
     assert texts == ["471", "T"]
 
 
+def test_a_score_that_is_not_finite_is_left_out():
+    assert event([Shown("text", score=float("nan"))])["results"][0]["metadata"] == {}
+
+
 def test_an_id_too_long_for_an_event_goes_as_its_objects():
     [result] = event([Shown("text", "path/" * 40)])["results"]
     assert result["metadata"]["external_id"] == object_id("path/" * 40)
