@@ -17,7 +17,8 @@ demo: $(VENV)/.rankloop  ## Run the stack with a sample, until Ctrl-C. ARGS go t
 
 test: $(VENV)/.dev  ## Run the tests. ARGS go to pytest.
 	$(BIN)/python tools/browser.py
-	PATH="$(BIN):$$PATH" $(BIN)/pytest $(ARGS)
+	LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(abspath $(VENV))/chromium/for-node" \
+		$(BIN)/pytest $(ARGS)
 
 soak: $(VENV)/.dev  ## The long run of the fault tests.
 	SOAK_FAULTS=200 $(BIN)/pytest -s tests/acceptance/faults

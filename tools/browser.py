@@ -14,7 +14,10 @@ LAUNCHER = Path(sys.executable).with_name("chromium")
 
 def from_debian() -> list[str]:
     root = Path(sys.prefix, "chromium")
-    debian.unpack(["chromium", "fonts-dejavu-core"], root)
+    debian.unpack(["chromium", "fonts-dejavu-core", "libatomic1"], root)
+    # Playwright's own Node.js needs this one library. `make test` names the folder.
+    (root / "for-node").mkdir(exist_ok=True)
+    shutil.copy(next(root.glob("usr/lib/*/libatomic.so.1")), root / "for-node")
     fonts = root / "fonts.conf"
     fonts.write_text(
         '<fontconfig><dir prefix="relative">usr/share/fonts</dir>'
