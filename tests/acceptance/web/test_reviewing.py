@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from acceptance.web.tabs import Tab, address, labels, report
-from rankloop_api import QUERY, A, B, C, ok
+from rankloop_api import QUERY, A, B, C, now, ok
 
 DETAIL = re.compile(r"/retrieval-events/e\d+$")
 
@@ -143,6 +143,19 @@ def test_a_positive_that_is_a_known_negative_keeps_the_marks_and_links_to_the_pa
     expect(tab.mark(3)).to_be_checked()
     link = tab.role("link", "Open the pair in the way")
     expect(link).to_have_attribute("href", re.compile(f"/pairs/{pair['id']}$"))
+
+
+def test_a_refused_search_comes_back_on_screen_if_nothing_was_touched(tab, ds):
+    ds.add_pair(B, A)
+    ds.add_event("older", "another query")
+    ds.add_event("newer")
+    tab.page.clock.install()
+    tab.review(ds).page.clock.pause_at(now(hours=1))
+    tab.press("1", "Enter")
+    expect(tab.alert).to_contain_text(QUERY)
+    tab.page.clock.run_for(1000)
+    expect(tab.query).to_have_text(QUERY)
+    expect(tab.mark(1)).to_be_checked()
 
 
 def test_a_refusal_does_not_take_away_a_search_that_is_being_marked(tab, ds):

@@ -25,6 +25,9 @@ export function SearchView(props: { desk: Desk; sheet: Sheet; keyboard: Keyboard
   const query = known?.query ?? "";
   const highlight = useMemo(() => highlighter(query), [query]);
   const { model_revision, search_target, occurred_at } = event?.metadata ?? {};
+  const [searched, received] = [occurred_at, known?.received_at].map(
+    (at) => at && formatMoment(at),
+  );
   const top = useRef<HTMLElement>(null);
   // On a narrow screen the whole page scrolls, and the last search may have left it far down.
   useEffect(() => {
@@ -50,8 +53,8 @@ export function SearchView(props: { desk: Desk; sheet: Sheet; keyboard: Keyboard
               {model_revision && ` · ${t("revision {n}", { n: model_revision })}`}
             </span>
             {search_target && <span>{search_target}</span>}
-            {occurred_at && formatMoment(occurred_at) !== formatMoment(known.received_at) && (
-              <span>{t("searched {time}", { time: formatMoment(occurred_at) })}</span>
+            {searched !== received && searched && (
+              <span>{t("searched {time}", { time: searched })}</span>
             )}
             <code>{sheet.id}</code>
           </p>
