@@ -4,6 +4,7 @@ python benchmarks/review_page.py DATA [--events 10000] [--turns 100]
 
 DATA holds the BEIR set `cranfield`, whose texts make the searches, of ten results each. A step is
 timed in the page, from the key that decides to the end of the frame that draws the next results.
+Its CPU time is that of the page's main thread, which other work on the machine disturbs less.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from rankloop_common.base_models import ENGLISH_EMBEDDER
 FEW = 200
 RESULTS = 10
 BURST = 20
-# Faster than a person reads, so the searches that are read ahead get no head start.
+# Less than a person needs to read a search, so reading ahead has less time than in real use.
 PAUSE_MS = 150
 
 TIME_A_STEP = """() => {
@@ -68,13 +69,22 @@ def measure(page: Page, stack: Stack, dataset: str, turns: int) -> list[float]:
     page.locator(".search .results").wait_for()
     opening = time.perf_counter() - started
 
-    steps = Timings()
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu_seconds() -> float:
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        return next(float(each["value"]) for each in metrics if each["name"] == "TaskDuration")
+
+    steps, cpu = Timings(), Timings()
     for _ in range(turns):
         page.keyboard.press("1")
         page.wait_for_timeout(PAUSE_MS)
         page.evaluate(TIME_A_STEP)
+        before = cpu_seconds()
         page.keyboard.press("Enter")
         steps.seconds.append(page.evaluate("window.step") / 1000)
+        cpu.seconds.append(cpu_seconds() - before)
 
     started = time.perf_counter()
     for key in ("1", "Enter") * BURST:
@@ -82,7 +92,8 @@ def measure(page: Page, stack: Stack, dataset: str, turns: int) -> list[float]:
     settings = f"/api/v1/{dataset}/retrieval-settings"
     while stack.call("GET", settings)["workflow"]["promoted_events"] < turns + BURST:
         page.wait_for_timeout(10)
-    return [1000 * opening, steps.p50_ms, steps.p99_ms, 1000 * (time.perf_counter() - started)]
+    burst = time.perf_counter() - started
+    return [1000 * opening, steps.p50_ms, steps.p99_ms, cpu.p50_ms, 1000 * burst]
 
 
 def main() -> None:
@@ -102,8 +113,15 @@ def main() -> None:
         rows = [
             [n, *measure(page, stack, dataset, options.turns)] for n, dataset in datasets.items()
         ]
-    header = ["Waiting", "Open ms", "Next search p50 ms", "p99 ms", f"{BURST} reviews at once, ms"]
-    print_table("Review page", header, rows)
+    header = [
+        "Waiting",
+        "Open",
+        "Next search p50",
+        "p99",
+        "Its CPU p50",
+        f"{BURST} reviews at once",
+    ]
+    print_table("Review page, in ms", header, rows)
 
 
 if __name__ == "__main__":

@@ -7,11 +7,13 @@ import type { Highlighter } from "./highlight";
 
 // More than any fold shows. Laying out the rest unseen would slow the step to the next search.
 const FOLDED_LENGTH = 2000;
+// A first guess, before the text is measured. When it is right, one layout is enough.
+const USUAL_FOLD = 400;
 
 export function Folded({ text, highlight }: { text: string; highlight?: Highlighter }) {
   const box = useRef<HTMLParagraphElement>(null);
   const isOpen = useSignal(false);
-  const overflows = useSignal(false);
+  const overflows = useSignal(text.length > USUAL_FOLD);
   const shown = isOpen.value ? text : text.slice(0, FOLDED_LENGTH);
   const content = useMemo(() => highlight?.(shown) ?? shown, [shown, highlight]);
 
