@@ -6,6 +6,7 @@ import math
 import ir_measures
 import pytest
 
+from rankloop.cli import main
 from rankloop.hybrid import BLEND_RANKER, PLAIN_RANKER, hybrid_request
 
 FLASK = ("001", "Vacuum flask\nDouble-walled steel bottle, insulated for twelve hours.")
@@ -100,23 +101,22 @@ def test_without_a_collection_the_shown_order_is_compared_with_the_reranked_one(
     assert "Queries: 1. Left out, with nothing relevant: 1. Labels not found: 1 of 2." in team.err
 
 
-def test_a_fallback_is_not_scored_as_reranked(team, beir, monkeypatch):
-    collection_type = type(team.client.collection("shop"))
-    search = collection_type.batch_search
+def test_a_fallback_is_not_scored_as_reranked(new_stack, beir, monkeypatch, capsys):
+    hasty = new_stack(RANKLOOP_RERANK_SECONDS="0.000001")
+    monkeypatch.setenv("RANKLOOP_URL", hasty.url)
+    monkeypatch.setenv("RANKLOOP_API_KEY", hasty.api_key)
+    (beir / "corpus.jsonl").write_text(json.dumps({"_id": "001", "text": "Keeps coffee hot."}))
+    assert main(["index", str(beir), "--collection", "shop", "--language", "en"]) == 0
+    capsys.readouterr()
+    evaluate = ["evaluate", "shop", "--beir", str(beir), "--json"]
 
-    def fall_back(collection, request):
-        reranked = request["combine"]["ranker"].get("vertexRanker")
-        [hits] = search(collection, request)
-        hits.warnings += ["The reranker's queue is full."] if reranked else []
-        return [hits]
+    assert main(evaluate) == 1
+    out, err = capsys.readouterr()
+    assert (out, err.count("\n")) == ("", 1)
+    assert "The reranker failed" in err
 
-    monkeypatch.setattr(collection_type, "batch_search", fall_back)
-
-    assert team.run("evaluate", "shop", "--beir", beir) == 1
-    assert (team.out, team.err.count("\n")) == ("", 1)
-    assert "queue is full" in team.err
-    scores = team.json("evaluate", "shop", "--beir", beir, "--no-rerank")
-    assert list(scores) == ["text", "semantic", "fused"]
+    assert main([*evaluate, "--no-rerank"]) == 0
+    assert list(json.loads(capsys.readouterr().out)) == ["text", "semantic", "fused"]
 
 
 def test_a_document_counts_once_however_many_of_its_passages_are_found(team, tmp_path):

@@ -24,6 +24,6 @@ def test_the_walkthrough_ends_in_a_tuned_search(account, tmp_path):
         assert done.returncode == 0, code + done.stderr
         printed += done.stdout
 
-    assert "Queries: 44. Left out, with nothing relevant: 0. Labels not found: 0" in printed
+    assert "Queries: 50. Left out, with nothing relevant: 0. Labels not found: 0" in printed
     assert "Power bank" in printed.partition("the learnt blend is now served")[2]
-    assert len((tmp_path / "pairs.jsonl").read_text().splitlines()) == 45
+    assert len((tmp_path / "pairs.jsonl").read_text().splitlines()) == 51
