@@ -16,6 +16,9 @@ Config = dict[str, Any]
 
 _LARGEST_BODY = 256 << 20
 _FRAMING_BYTES = 4096
+_CALLS_A_SERVICE = 1024
+_STREAM_WINDOW = 1 << 20
+_READYZ = {"regex": r"/readyz(\?.*)?"}
 
 
 def envoy_config(settings: GatewaySettings) -> Config:
@@ -108,14 +111,22 @@ def _connection_manager() -> Config:
             _typed(
                 "filters.http.health_check.v3.HealthCheck",
                 pass_through_mode=False,
-                headers=[{"name": ":path", "string_match": {"exact": "/readyz"}}],
+                headers=[{"name": ":path", "string_match": {"safe_regex": _READYZ}}],
                 cluster_min_healthy_percentages={part: {"value": 1} for part in contracts.PARTS},
             ),
             _typed("filters.http.lua.v3.Lua", default_source_code={"inline_string": lua}),
             *_transcoders(),
+            _whole_requests(),
             _typed("filters.http.router.v3.Router", suppress_envoy_headers=True),
         ],
     )
+
+
+def _whole_requests() -> Config:
+    """Holds a call back until all of it is here: a service spends a thread on waiting for it."""
+    # Well past the rules' limits, so that the service gives the contract's error.
+    most = 2 * max(rpc.rule.max_bytes for rpc in contracts.public_rpcs())
+    return _typed("filters.http.buffer.v3.Buffer", routes.BUFFER, max_request_bytes=most)
 
 
 def _transcoders() -> list[Config]:
@@ -155,8 +166,15 @@ def _transcoder(descriptor_set: str, rpcs: list[Rpc], google: bool) -> Config:
 
 def _cluster(part: str, addresses: list[str]) -> Config:
     endpoints = [{"endpoint": {"address": _address(address)}} for address in addresses]
+    # A paused download keeps its window, which counts against that of the connection that all
+    # calls share. So the connection's has room for every call's.
+    windows = {
+        "initial_stream_window_size": _STREAM_WINDOW,
+        "initial_connection_window_size": _STREAM_WINDOW * _CALLS_A_SERVICE,
+    }
     http2 = _typed(
-        "upstreams.http.v3.HttpProtocolOptions", explicit_http_config={"http2_protocol_options": {}}
+        "upstreams.http.v3.HttpProtocolOptions",
+        explicit_http_config={"http2_protocol_options": windows},
     )
     by_name = _typed(
         "clusters.dns.v3.DnsCluster",
@@ -173,7 +191,9 @@ def _cluster(part: str, addresses: list[str]) -> Config:
         "typed_extension_protocol_options": {
             "envoy.extensions.upstreams.http.v3.HttpProtocolOptions": http2["typed_config"]
         },
-        "circuit_breakers": {"thresholds": [{"max_requests": 1024, "max_retries": 1024}]},
+        "circuit_breakers": {
+            "thresholds": [{"max_requests": _CALLS_A_SERVICE, "max_retries": _CALLS_A_SERVICE}]
+        },
         "health_checks": [
             {
                 "grpc_health_check": {"authority": part},

@@ -3,6 +3,7 @@
 
 local function dialect_of(path)
   if path:find("^/v1") then return "google" end
+  if path:find("^/api/v1/") then return "feedback" end
   if path:find("^/api/.*openai/v1/embeddings") then return "openai" end
   if path:find("^/api/.*/cohere/v%d/") then return "cohere" end
   if path:find("^/api/") then return "feedback" end
@@ -10,7 +11,7 @@ end
 
 function envoy_on_request(handle)
   local headers = handle:headers()
-  local path = headers:get(":path") or ""
+  local path, query = (headers:get(":path") or ""):match("^([^?]*)%??(.*)")
   local dialect = dialect_of(path)
 
   -- A caller may not speak for the gateway, nor a REST caller for gRPC.
@@ -38,13 +39,16 @@ function envoy_on_request(handle)
   end
   headers:replace("content-type", "application/json")
   headers:remove("content-encoding")
+  if dialect == "google" then return end
 
+  -- Protobuf can't carry an id that is not UTF-8. No id holds a "!" either, so it stays unknown.
+  headers:replace(":path", (path:gsub("%%[89a-fA-F]%x", "!"):gsub("[\128-\255]", "!")))
   -- The services read these queries themselves, so no parameter can override the path.
-  local mark = dialect ~= "google" and path:find("?", 1, true)
-  if mark then
-    headers:replace(":path", path:sub(1, mark - 1))
-    headers:add("x-gw-query-bin", handle:base64Escape(path:sub(mark + 1)))
-  end
+  if query ~= "" then headers:add("x-gw-query-bin", handle:base64Escape(query)) end
+  -- The transcoder would read a stray body as the request's fields.
+  local verb = headers:get(":method")
+  local stray = (verb == "GET" or verb == "DELETE") and handle:body()
+  if stray then stray:setBytes("") end
 end
 
 function envoy_on_response(handle)

@@ -17,6 +17,12 @@ _DIALECTS = {
 _UNREADABLE = errors.Malformed.at(
     "body", kind="request_invalid", message="The request is malformed"
 )
+_NOT_GRPC = {
+    "name": "content-type",
+    "string_match": {"prefix": "application/grpc"},
+    "invert_match": True,
+    "treat_missing_header_as_empty": True,
+}
 
 
 def lua_fallbacks() -> str:
@@ -34,6 +40,7 @@ def local_reply_config() -> dict[str, Any]:
         # The transcoder's message names the field at fault. It may also quote the caller's text,
         # which only Google's dialect allows.
         quoted = errors.InvalidArgument("%LOCAL_REPLY_BODY%")
+        of_dialect = {"name": "x-gw-rest", "string_match": {"exact": name}}
         for comparison, status, refusal in [
             ("EQ", 404, errors.NotFound()),
             ("EQ", 413, errors.PayloadTooLarge()),
@@ -41,18 +48,23 @@ def local_reply_config() -> dict[str, Any]:
             ("EQ", 504, errors.DeadlineExceeded() if name == "google" else errors.Unavailable()),
             ("GE", 408, errors.Unavailable()),
         ]:
-            code, body = rest_form(refusal, dialect)
-            of_dialect = {"header": {"name": "x-gw-rest", "string_match": {"exact": name}}}
-            of_status = {"op": comparison, "value": {"default_value": status}}
-            filters = [
-                {"header_filter": of_dialect},
-                {"status_code_filter": {"comparison": of_status}},
-            ]
-            mappers.append(
-                {
-                    "filter": {"and_filter": {"filters": filters}},
-                    "status_code": code,
-                    "body_format_override": {"json_format": body},
-                }
-            )
-    return {"mappers": mappers}
+            mappers.append(_mapper(of_dialect, comparison, status, rest_form(refusal, dialect)))
+    stray_path = rest_form(errors.NotFound(), _DIALECTS["feedback"])
+    return {"mappers": [*mappers, _mapper(_NOT_GRPC, "EQ", 404, stray_path)]}
+
+
+def _mapper(
+    header: dict[str, Any], comparison: str, status: int, reply: tuple[int, dict[str, Any]]
+) -> dict[str, Any]:
+    """Sends `reply` for a request with this header, in place of a reply with such a status."""
+    of_status = {"op": comparison, "value": {"default_value": status}}
+    filters = [
+        {"header_filter": {"header": header}},
+        {"status_code_filter": {"comparison": of_status}},
+    ]
+    code, body = reply
+    return {
+        "filter": {"and_filter": {"filters": filters}},
+        "status_code": code,
+        "body_format_override": {"json_format": body},
+    }

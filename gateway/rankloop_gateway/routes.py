@@ -11,6 +11,8 @@ Route = dict[str, Any]
 
 _HERE = Path(__file__).parent
 PAGES, OPENAPI = _HERE / "web", _HERE / "openapi.json"
+BUFFER = "whole_requests"
+"""The name of the filter that waits for the end of a request."""
 _PAGE_HEADERS = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -40,8 +42,16 @@ _RETRY = {
 def route_config() -> dict[str, Any]:
     rpcs = [_rpc(rpc, path) for rpc in contracts.public_rpcs() for path in rpc.paths.values()]
     reflection = {
-        "match": {"prefix": "/grpc.reflection.v1alpha.ServerReflection/", "grpc": {}},
+        # Every version, so that a client learns at once which one to fall back to.
+        "match": {"prefix": "/grpc.reflection.", "grpc": {}},
         "route": {"cluster": "ingest", "timeout": "60s", "idle_timeout": "30s"},
+        # Its client waits for each answer before it asks on.
+        "typed_per_filter_config": {
+            BUFFER: {
+                "@type": "type.googleapis.com/envoy.config.route.v3.FilterConfig",
+                "disabled": True,
+            }
+        },
     }
     pages = {f"/{file.relative_to(PAGES).as_posix()}": file for file in PAGES.rglob("*.*")}
     if index := pages.get("/index.html"):

@@ -3,6 +3,7 @@
 import http.client
 import json
 import subprocess
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -61,13 +62,55 @@ def test_many_faults_at_once_still_fit_the_error(ds):
     invalid(ds.batch([broken] * 50), "body", "events", 0, "results", 0, "rank")
 
 
-@pytest.mark.parametrize("segment", ["%00", "%2F", "%20", "a%2Fb", "%E2%80%AE", "x" * 20_000])
+@pytest.mark.parametrize(
+    "segment", ["%00", "%2F", "%20", "a%2Fb", "%E2%80%AE", "%ff", "x" * 20_000]
+)
 def test_any_id_in_a_path_is_just_not_found(ds, segment):
     for verb in ("GET", "DELETE"):
         refused(ds.request(verb, f"/retrieval-events/{segment}"), 404, "retrieval_event_not_found")
         refused(ds.request(verb, f"/training-pairs/{segment}"), 404, "training_pair_not_found")
     elsewhere = ds.project.get(f"/datasets/{segment}/retrieval-events")
     refused(elsewhere, 404, "retrieval_dataset_not_found")
+
+
+@pytest.mark.parametrize("data", [b'{"event_id": "other"}', b"no JSON"])
+def test_a_body_on_a_route_that_takes_none_is_ignored(ds, data):
+    ds.add_event("e1")
+    ds.add_event("other")
+    assert ok(ds.request("GET", "/retrieval-events/e1", data=data))["event_id"] == "e1"
+    ok(ds.request("DELETE", "/retrieval-events/e1", data=data), 204)
+    assert ds.event_ids() == ["other"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/nothing", "/api/v1/projects/cohere/v2/nothing", "/api/x?q=openai/v1/embeddings"]
+)
+def test_no_such_route_has_the_envelope_whatever_its_path_holds(stack, path):
+    status, body = send(stack, "GET", path)
+    assert (status, body["detail"]["code"]) == (404, "not_found")
+
+
+def test_unfinished_uploads_hold_up_no_other_call(stack, ds):
+    with ExitStack() as uploads:
+        for _ in range(600):  # More than both replicas have threads.
+            upload = uploads.enter_context(closing(http.client.HTTPConnection(stack.address)))
+            upload.request(
+                "POST", f"/api/v1/{ds.name}/retrieval-events", b"{", {"Content-Length": 9}
+            )
+        ds.add_event()
+
+
+def test_paused_downloads_hold_up_no_other_call(stack, ds):
+    for number in range(50):  # JSON spells each of these characters in six bytes.
+        ds.add_pair("\1" * 32_000, "\2" * 32_000, f"q{number}")
+    key = {"Authorization": f"Bearer {ds.project.owner.key}"}
+    with ExitStack() as downloads:
+        for _ in range(10):
+            download = http.client.HTTPConnection(stack.address, timeout=60)
+            downloads.enter_context(closing(download))
+            download.request("GET", f"/api/v1/{ds.name}/training-export", headers=key)
+            assert downloads.enter_context(download.getresponse()).status == 200
+            assert send(stack, "GET", f"/api/v1/{ds.name}/retrieval-settings", None, key)[0] == 200
 
 
 def test_a_query_that_is_not_utf8_names_its_parameter(ds):

@@ -5,9 +5,13 @@ import io
 import json
 from zipfile import ZipFile
 
+import grpc
 import pytest
 
+from rankloop.review.v1.export_pb2 import ExportPairsRequest
+from rankloop.review.v1.export_pb2_grpc import ExportServiceStub
 from rankloop_api import MODEL, assert_json, event, ok
+from rankloop_review.exports.api import MAX_DOWNLOADS_PER_PROJECT
 
 PAIRS = [("q", "a", "x"), ("lone", "a", None), ("q", "b", None), ("q", "a", "y")]
 AWKWARD = [
@@ -139,3 +143,24 @@ def test_an_exported_event_is_what_its_route_prints(ds):
     [pair_id] = ok(ds.promote("rich", positive_text="written"))["example_ids"]
     ok(ds.delete(f"/training-pairs/{pair_id}"), 204)
     assert_json(ds.lines("/retrieval-export"), [ds.detail("plain"), ds.detail("rich")])
+
+
+def test_one_projects_paused_downloads_leave_room_for_the_others(stack, owner):
+    busy, other = (owner.new_project().new_dataset() for _ in range(2))
+    add(busy, [(f"q{n}", "\1" * 32_000, None) for n in range(20)])
+    # Without the probe, the client takes in little more than it is asked to read.
+    with grpc.insecure_channel(stack.addresses("review")[0], [("grpc.http2.bdp_probe", 0)]) as to:
+
+        def start(ds):
+            key = [("authorization", f"Bearer {owner.key}")]
+            request = ExportPairsRequest(dataset=ds.name)
+            pieces = ExportServiceStub(to).ExportPairs(request, metadata=key)
+            next(pieces)
+            return pieces
+
+        paused = [start(busy) for _ in range(MAX_DOWNLOADS_PER_PROJECT)]
+        with pytest.raises(grpc.RpcError) as refusal:
+            start(busy)
+        assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
+        assert list(start(other)) == []
+        assert list(paused[0]) and start(busy).cancel()

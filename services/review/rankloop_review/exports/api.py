@@ -13,6 +13,7 @@ from rankloop.review.v1.export_pb2 import ExportEventsRequest, ExportPairsReques
 from rankloop_common.calls import Call
 from rankloop_common.database import Database
 from rankloop_common.shapes import Omittable, Shape
+from rankloop_common.turns import Turns
 from rankloop_review.exports.events import write_events
 from rankloop_review.exports.formats import FORMATS
 from rankloop_review.exports.spool import JSON_LINES, Spool
@@ -22,7 +23,10 @@ from rankloop_review.pairs import store
 from rankloop_review.pairs.shapes import Tag
 
 # An export holds a connection while it reads, and reviewers need the rest of the pool.
-_TURNS = threading.Semaphore(4)
+_READERS = threading.Semaphore(4)
+# A download holds one of the service's 32 threads for streams for as long as its client likes.
+MAX_DOWNLOADS_PER_PROJECT = 24
+_DOWNLOADS = Turns(MAX_DOWNLOADS_PER_PROJECT, MAX_DOWNLOADS_PER_PROJECT)
 
 
 class PairExport(Shape):
@@ -42,18 +46,24 @@ class ExportService:
     ) -> Iterator[HttpBody]:
         format = FORMATS[asked.format]
         chosen = store.chosen_for_export(call.access.dataset_uid, asked.tag, asked.only)
-        with Spool(call) as spool:
+        with _download(call) as spool:
             with self._snapshot() as tx:
                 format.write(tx, chosen, spool)
             yield from spool.send(format.file_name, format.media_type)
 
     def ExportEvents(self, _: ExportEventsRequest, call: Call) -> Iterator[HttpBody]:
         self.follower.catch_up(call.access)
-        with Spool(call) as spool:
+        with _download(call) as spool:
             write_events(self._snapshot(), self.feed, call.access.dataset_uid, spool)
             yield from spool.send("events.jsonl", JSON_LINES)
 
     @contextmanager
     def _snapshot(self) -> Iterator[Connection]:
-        with _TURNS, self.db.snapshot() as tx:
+        with _READERS, self.db.snapshot() as tx:
             yield tx
+
+
+@contextmanager
+def _download(call: Call) -> Iterator[Spool]:
+    with _DOWNLOADS.take(call.access.project_uid, call.deadline), Spool(call) as spool:
+        yield spool
