@@ -23,6 +23,8 @@ T = TypeVar("T")
 _RFC_3339 = re.compile(
     r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:[0-5]\d)", re.ASCII | re.IGNORECASE
 )
+_LEAP_SECOND = re.compile(r"(?<=:\d\d):60")
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 class Shape(BaseModel):
@@ -74,8 +76,10 @@ WHOLE = BeforeValidator(_whole)
 def _instant(value: Any) -> datetime:
     try:
         if isinstance(value, str) and _RFC_3339.fullmatch(value):
-            return datetime.fromisoformat(value.upper()).astimezone(UTC)
-    except (ValueError, OverflowError):
+            # `datetime` has no leap second, and no room beyond the years 1 to 9999 in UTC.
+            moment = datetime.fromisoformat(_LEAP_SECOND.sub(":59", value.upper()))
+            return min(max(moment, _EARLIEST), _LATEST).astimezone(UTC)
+    except ValueError:
         pass
     raise wrong("datetime_parsing", "Input should be an RFC 3339 time with an offset")
 

@@ -1,6 +1,6 @@
 """Deleting projects and datasets, and a model's revisions."""
 
-from rankloop_api import MODEL, Dataset, event, ok, random_slug, refused
+from rankloop_api import MODEL, Dataset, event, invalid, ok, random_slug, refused
 from support.scanning import tables_holding
 from support.stacks import eventually
 
@@ -52,3 +52,7 @@ def test_each_revision_of_a_model_keeps_its_source(project):
     ]
     assert project.get("/models").json()["data"] == revisions[:1]
     refused(project.get("/models/no%00such/revisions"), 404, "retrieval_model_not_found")
+
+
+def test_a_misspelt_switch_is_refused(project):
+    invalid(project.patch("", {"searchFeedback": False}), "body", "search_feedback")

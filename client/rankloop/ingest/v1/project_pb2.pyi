@@ -199,7 +199,7 @@ class UpdateProjectRequest(_message.Message):
     project: _builtins.str
     """`projects/{owner}/{project}`."""
     search_feedback: _builtins.bool
-    """Whether events can be reported, read and reviewed. Left out, it stays."""
+    """Required. Whether events can be reported, read and reviewed."""
     @_builtins.property
     def http_body(self) -> _httpbody_pb2.HttpBody:
         """Set by the gateway: the REST body."""

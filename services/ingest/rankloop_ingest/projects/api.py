@@ -57,9 +57,7 @@ class ProjectService:
         self, request: project_pb2.UpdateProjectRequest, call: Call, change: ProjectChange
     ) -> ProjectResponse:
         with self.db.begin() as tx:
-            if change.search_feedback is not None:
-                store.switch_feedback(tx, call.access.project_uid, change.search_feedback)
-            row = store.get_project(tx, call.access.project_uid)
+            row = store.switch_feedback(tx, call.access.project_uid, change.search_feedback)
         return ProjectResponse(project=_project(row, call))
 
     def DeleteProject(self, request: project_pb2.DeleteProjectRequest, call: Call) -> Empty:

@@ -19,7 +19,7 @@ class NewProject(Shape):
 
 
 class ProjectChange(Shape):
-    search_feedback: Omittable[bool] = None
+    search_feedback: bool
 
 
 class NewDataset(Shape):

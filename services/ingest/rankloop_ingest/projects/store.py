@@ -34,8 +34,9 @@ def get_project(tx: Connection, uid: str) -> Any:
     return _one(tx.execute(found).first(), ProjectNotFound)
 
 
-def switch_feedback(tx: Connection, uid: str, on: bool) -> None:
-    tx.execute(update(projects).where(projects.c.uid == uid).values(search_feedback=on))
+def switch_feedback(tx: Connection, uid: str, on: bool) -> Any:
+    change = update(projects).where(projects.c.uid == uid).values(search_feedback=on)
+    return _one(tx.execute(change.returning(projects)).first(), ProjectNotFound)
 
 
 def projects_of(account_uid: str, only_uid: str) -> Rows:
