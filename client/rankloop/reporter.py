@@ -9,7 +9,7 @@ import time
 import weakref
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, SupportsFloat, SupportsIndex
+from typing import Any, SupportsFloat
 
 import msgspec
 
@@ -28,18 +28,25 @@ _LOG_SECONDS = 10.0
 _ENTRY_OVERHEAD_BYTES = 48
 
 
-def _plain_number(value: object) -> float:
-    """NumPy's scalars, which is what scores and ids often are."""
-    if isinstance(value, SupportsIndex):
-        return value.__index__()
+def _plain(value: object) -> object:
+    """Texts, scores and ids often come in NumPy's types, and results in a driver's own."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    if to_list := getattr(value, "tolist", None):
+        return to_list()
     if isinstance(value, SupportsFloat):
         return float(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence):
+        return list(value)
     raise TypeError(type(value).__name__)
 
 
 # MessagePack copies a text whole, where JSON would look at each of its bytes.
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain_number)
-_DECODER = msgspec.msgpack.Decoder(Search)
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_plain)
+# Not strict, so that a Decimal can be a score, and 7.0 an id.
+_DECODER = msgspec.msgpack.Decoder(Search, strict=False)
 
 
 class _GivenUp(Exception):
@@ -121,7 +128,7 @@ class Reporter:
             entry = _ENCODER.encode(
                 (event_id, model, query, results, now, model_revision, search_target)
             )
-        except (TypeError, ValueError, OverflowError, RecursionError):
+        except Exception:  # The arguments' own methods ran, and may raise anything.
             entry = b""  # Which is counted, and logged off this thread, as unreadable.
         queued = self._enqueue(entry)
         if self._closed:

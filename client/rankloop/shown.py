@@ -25,11 +25,13 @@ MAX_TITLE_BYTES = 512
 class Shown(msgspec.Struct):
     """One result that a search showed."""
 
-    text: str
+    text: str | None
     id: str | int | None = None
     score: float | None = None
     title: str | None = None
     source_uri: str | None = None
+    external_id: str | int | None = None
+    """The API's name for `id`."""
     metadata: ResultMetadata | None = None
     """The other fields in the API's own form, which results that are written for it have."""
 
@@ -76,14 +78,20 @@ def event_of(search: Search) -> dict[str, Any]:
 def _as_shown(result: Shown | str) -> Shown:
     if isinstance(result, str):
         return Shown(result)
-    if more := result.metadata:
-        return Shown(result.text, more.external_id, more.score, more.title, more.source_uri)
-    return result
+    more = result.metadata or ResultMetadata()
+    ids = (result.id, result.external_id, more.external_id)
+    return Shown(
+        result.text,
+        next((each for each in ids if each is not None), None),
+        more.score if result.score is None else result.score,
+        result.title or more.title,
+        result.source_uri or more.source_uri,
+    )
 
 
 def _text_of(result: Shown) -> str:
     """A result with no text keeps its rank, under its title or its id."""
-    names = (result.text, result.title or "", "" if result.id is None else str(result.id))
+    names = (result.text or "", result.title or "", "" if result.id is None else str(result.id))
     return next((text for text in names if not is_blank(text)), "")
 
 

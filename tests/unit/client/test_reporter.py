@@ -1,6 +1,8 @@
+import decimal
 import subprocess
 import sys
 import threading
+import types
 
 import numpy
 import pytest
@@ -44,6 +46,21 @@ def test_a_result_may_be_written_as_the_api_has_it(server):
     with server.client() as client:
         client.report("q", [result], model="m")
     assert server.stored[0]["results"] == [result]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"text": "t", "id": "007", "score": 0.5, "metadata": {"source": "the caller's own"}},
+        {"text": "t", "external_id": "007", "score": decimal.Decimal("0.5")},
+        types.MappingProxyType({"text": numpy.str_("t"), "id": numpy.str_("007"), "score": 0.5}),
+    ],
+)
+def test_a_result_keeps_its_id_and_score_however_it_is_written(server, result):
+    with server.client() as client:
+        client.report("q", numpy.array([result]), model="m")
+    [stored] = server.stored[0]["results"]
+    assert stored == {"rank": 1, "text": "t", "metadata": {"score": 0.5, "external_id": "007"}}
 
 
 def test_a_search_reported_twice_under_its_own_id_is_a_repeat(server):
