@@ -5,9 +5,11 @@ No message quotes the file's text.
 
 import csv
 import io
+import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import chain, islice
+from operator import eq
 from statistics import mode
 from typing import Any, BinaryIO, Literal, NamedTuple
 
@@ -18,10 +20,11 @@ Format = Literal["csv", "jsonl"]
 MAX_LINE_CHARACTERS = 16 << 20
 _DELIMITERS = ",;\t|"
 _SAMPLE_LINES = 100
+_TITLE_ROWS = 10
 _SAMPLE_CHARACTERS = 1 << 20
 # What a spreadsheet may run. Apostrophes before it count too, so that the guard can be undone.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
-_NOT_FINITE = re.compile(r"[:,\[] ?-?(NaN|Infinity) ?[,}\]]")
+_INFINITE = re.compile(r"[:,\[] ?-?Infinity ?[,}\]]")
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
@@ -43,6 +46,8 @@ class _Layout(NamedTuple):
     delimiter: str
     header_line: int
     header: list[str]
+    familiar: bool
+    """Whether the header has at least two of the names that the caller expects."""
     fit: float
     """The share of the sample's rows, from the header on, that have as many cells as it has."""
 
@@ -57,8 +62,9 @@ def read_rows(
     """The file's format, and its rows without the empty ones. Both steps raise `UnreadableFile`.
 
     With no `format`, a file that starts with `{` is JSON Lines. A CSV's header is the first row
-    with all the `required` columns, or, if there are none, the first that spans the table. Names in
-    `required` and `optional` match in any letter case; others stay as the file spells them.
+    with all the `required` columns. If there are none, it is the first that spans the table, unless
+    `optional` names point to another. Names in `required` and `optional` match in any letter case;
+    others stay as the file spells them. JSON's NaN, as Python writes a missing value, is null.
     """
     lines = _lines(file)
     sample = _sample(lines)
@@ -68,7 +74,7 @@ def read_rows(
     if not start and next(lines, None) is None:
         return format, iter(())
     if format == "csv":
-        layout = _find_layout(sample, required)
+        layout = _find_layout(sample, required, known.keys())
         return format, _csv_rows(chain(sample, lines), layout, known)
     if start.startswith("["):
         raise UnreadableFile("The file is one JSON array. Save it with one JSON object a line.")
@@ -123,9 +129,9 @@ def _json_rows(lines: Iterable[str], known: dict[str, str]) -> Iterator[Row]:
             continue
         try:
             # Files that were joined keep each one's byte order mark.
-            found = decode(line.removeprefix("\ufeff"))
-        except (msgspec.DecodeError, RecursionError):
-            hint = " Write NaN and Infinity as null." * bool(_NOT_FINITE.search(line))
+            found = decode(_nan_as_null(line.removeprefix("\ufeff")))
+        except (ValueError, RecursionError):
+            hint = " Write Infinity as null." * bool(_INFINITE.search(line))
             yield Row(number, {}, f"The line is not a valid JSON object.{hint}")
             continue
         fields = {known.get(key.casefold(), key): value for key, value in found.items()}
@@ -135,44 +141,87 @@ def _json_rows(lines: Iterable[str], known: dict[str, str]) -> Iterator[Row]:
             yield Row(number, fields)
 
 
+def _nan_as_null(line: str) -> str:
+    if "NaN" not in line:
+        return line
+    return json.dumps(json.loads(line, parse_constant=lambda n: None if n == "NaN" else float(n)))
+
+
 def _csv_rows(lines: Iterable[str], layout: _Layout, known: dict[str, str]) -> Iterator[Row]:
-    above = layout.header_line - 1
+    rows = _split(lines, layout)
+    line, header = next(rows)
+    header = header[: _extent(header)]
+    keys = [*map(_key, header)]
+    names = [known.get(key, cell.strip()) for key, cell in zip(keys, header, strict=True)]
+    if len(set(filter(None, names))) < len([*filter(None, names)]):
+        raise UnreadableFile(f"The header, on line {line}, names a column twice.")
+    for line, cells in rows:
+        extent = _extent(cells)
+        if extent > len(names):
+            yield Row(line, {}, "The row has more cells than the header. Is a quote missing?")
+        elif extent == len(keys) and all(map(eq, map(_key, cells), keys)):
+            continue  # Files that were joined repeat the header.
+        elif extent:
+            yield Row(line, {n: cell for n, cell in zip(names, cells, strict=False) if n})
+
+
+def _split(lines: Iterable[str], layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+    """The line and the cells of each row, from the header on."""
+    taken: list[str] = []
+
+    def taking() -> Iterator[str]:
+        for text in islice(lines, layout.header_line - 1, None):
+            taken.append(text)
+            yield text
+
     # `a, b` in the header says that a space after a delimiter is not a part of the cell.
     spaced = len(layout.header) > 1 and all(cell.startswith(" ") for cell in layout.header[1:])
-    reader = csv.reader(
-        islice(lines, above, None), delimiter=layout.delimiter, skipinitialspace=spaced, strict=True
-    )
+    reader = csv.reader(taking(), delimiter=layout.delimiter, skipinitialspace=spaced, strict=True)
     line = layout.header_line
-    try:
-        header = next(reader)
-        names = [known.get(_key(cell), cell.strip()) for cell in header[: _extent(header)]]
-        if len(set(filter(None, names))) < len([*filter(None, names)]):
-            raise UnreadableFile(f"The header, on line {line}, names a column twice.")
-        line = above + reader.line_num + 1
-        for cells in reader:
-            extent = _extent(cells)
-            if extent > len(names):
-                yield Row(line, {}, "The row has more cells than the header. Is a quote missing?")
-            elif extent:
-                yield Row(line, {n: cell for n, cell in zip(names, cells, strict=False) if n})
-            line = above + reader.line_num + 1
-    except csv.Error:
-        raise UnreadableFile(
-            f"The row on line {line} has a quote that is not closed, or text after a closing "
-            'quote. Put such a cell in quotes, and write each quote inside it twice ("").'
-        ) from None
+    while True:
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            cells = None
+        if (cells is None or len(taken) > 1) and (plain := _as_plain_tsv(taken, layout)):
+            yield from enumerate(plain, line)
+        elif cells is None:
+            raise UnreadableFile(
+                f"The row on line {line} has a quote that is not closed, or text after a closing "
+                'quote. Put such a cell in quotes, and write each quote inside it twice ("").'
+            )
+        else:
+            yield line, cells
+        line += len(taken)
+        taken.clear()
 
 
-def _find_layout(sample: list[str], required: Collection[str]) -> _Layout:
-    layouts = [found for each in _DELIMITERS if (found := _layout(sample, each, required))]
+def _as_plain_tsv(lines: list[str], layout: _Layout) -> list[list[str]] | None:
+    """Plain TSV has no quoting. If each line is a whole row, a quote was a part of its text."""
+    if layout.delimiter != "\t":
+        return None
+    rows = [line.rstrip("\r\n").split("\t") for line in lines]
+    filled = (cells for cells in rows if _extent(cells))
+    return rows if all(cells[0] and len(cells) == len(layout.header) for cells in filled) else None
+
+
+def _find_layout(sample: list[str], required: Collection[str], known: Set[str]) -> _Layout:
+    layouts = [found for each in _DELIMITERS if (found := _layout(sample, each, required, known))]
     if not layouts:
         columns = f" with the columns {', '.join(required)}" if required else ""
         raise UnreadableFile(f"The file's first lines have no header{columns}.")
 
-    def merit(layout: _Layout) -> tuple[bool, float, int]:
+    def merit(layout: _Layout) -> tuple[bool, bool, float, int]:
         # A delimiter that only turns up in some of the texts is not the table's.
         splits = len(layout.header) > 1 and (layout.fit > 0.8 or layout.header_line == 1)
-        return splits, layout.fit if splits else 0, -layout.header_line
+        return (
+            splits or layout.familiar,
+            layout.familiar,
+            layout.fit if splits else 0,
+            -layout.header_line,
+        )
 
     best, *others = sorted(layouts, key=merit, reverse=True)
     if others and merit(best) == merit(others[0]) and merit(best)[0]:
@@ -183,7 +232,9 @@ def _find_layout(sample: list[str], required: Collection[str]) -> _Layout:
     return best
 
 
-def _layout(sample: list[str], delimiter: str, required: Collection[str]) -> _Layout | None:
+def _layout(
+    sample: list[str], delimiter: str, required: Collection[str], known: Set[str]
+) -> _Layout | None:
     """Where the header is, if `delimiter` is the file's."""
     reader = csv.reader(sample, delimiter=delimiter)
     rows, line = [], 1
@@ -195,13 +246,27 @@ def _layout(sample: list[str], delimiter: str, required: Collection[str]) -> _La
     except csv.Error:
         return None
     wanted = {name.casefold() for name in required}
+    found = [known & set(map(_key, cells)) for _, cells in rows]
+    if wanted:
+        at = next((at for at, names in enumerate(found) if wanted <= names), None)
+    else:
+        at = _likeliest_header([cells for _, cells in rows], [*map(len, found)])
+    if at is None:
+        return None
+    line, header = rows[at]
+    fit = sum(len(cells) == len(header) for _, cells in rows[at:]) / (len(rows) - at)
+    return _Layout(delimiter, line, header, len(found[at]) > 1, fit)
+
+
+def _likeliest_header(rows: list[list[str]], known_names: list[int]) -> int | None:
+    """Width alone is misled by a comma in a title, and by rows that have too many cells."""
     # The last of equally common widths wins, since titles stand at the top.
-    width = mode(_extent(cells) for _, cells in reversed(rows)) if rows else 0
-    for at, (line, cells) in enumerate(rows):
-        if wanted <= set(map(_key, cells)) if wanted else _spans(cells, width):
-            alike = sum(len(other) == len(cells) for _, other in rows[at:])
-            return _Layout(delimiter, line, cells, alike / (len(rows) - at))
-    return None
+    width = mode(map(_extent, reversed(rows))) if rows else 0
+    spanning = [at for at, cells in enumerate(rows) if _spans(cells, width)]
+    named = [at for at, count in enumerate(known_names[:_TITLE_ROWS]) if count > 1]
+    if named and spanning and not known_names[spanning[0]]:
+        return named[0]
+    return min(spanning + named, default=None)
 
 
 def _spans(cells: list[str], width: int) -> bool:
@@ -211,7 +276,7 @@ def _spans(cells: list[str], width: int) -> bool:
 
 
 def _key(name: str) -> str:
-    return name.strip().strip('"').casefold()
+    return name.strip().strip('"\ufeff').casefold()
 
 
 def _extent(cells: list[str]) -> int:

@@ -29,6 +29,9 @@ def read(content, **columns):
         'Our texts,\n,\nid,text\n\n007,"a, b; c"\n,\n8,d\n\n',
         'id, text\n007, "a, b; c"\n8, d\n',
         'id,text,,\n007,"a, b; c",,\n8,d,,\n',
+        'id,text\n007,"a, b; c"\n\ufeffID,text\n8,d\n',
+        'Our texts, March\nid,text\n007,"a, b; c"\n8,d\n',
+        'Report:,Texts\nDate:,2024\nid,text\n007,"a, b; c"\n8,d\n',
         ',id,text\n0,007,"a, b; c"\n1,8,d\n',
         '\ufeff\n{"ID": "007", "text": "a, b; c"}\r\n\r\n{"id": "8", "text": "d"}',
     ],
@@ -47,6 +50,33 @@ def test_captions_above_groups_of_columns_are_not_the_header():
     assert read("Texts,,,Numbers\na,b,c,d\n1,2,3,4\n")[0].fields.keys() == {*"abcd"}
 
 
+def test_a_header_is_not_passed_over_because_most_rows_are_too_wide():
+    rows = read("id,text\n1,a, b\n2,c, d\n3,e, f\n", optional=("id", "text"))
+    assert [row.line for row in rows if row.problem] == [2, 3, 4]
+
+
+def test_expected_names_among_the_data_do_not_move_the_header():
+    rows = read("id,column,type\n1,id,text\n", optional=("id", "text"))
+    assert [row.fields for row in rows] == [{"id": "1", "column": "id", "type": "text"}]
+
+
+@pytest.mark.parametrize(
+    "texts", [['"Best" kettle', "b"], ['"Open', "b"], ['"Open', "b", 'Screen 27"', "d"]], ids=str
+)
+def test_a_quote_in_plain_tsv_is_text(texts):
+    rows = read("id\ttext\n" + "".join(f"{n}\t{text}\n" for n, text in enumerate(texts)))
+    assert [(row.line, row.fields["text"]) for row in rows] == [*enumerate(texts, 2)]
+
+
+def test_a_quoted_tsv_cell_may_hold_lines_and_tabs():
+    [row] = read('id\ttext\n1\t"if ""a"":\n\tb"\n')
+    assert row.fields["text"] == 'if "a":\n\tb'
+
+
+def test_nan_as_python_writes_it_is_null():
+    assert read('{"a": NaN, "b": ": NaN,"}')[0].fields == {"a": None, "b": ": NaN,"}
+
+
 def test_a_row_has_the_line_on_which_it_starts():
     assert [row.line for row in read('Title\n\na,b\n1,"two\nlines"\n\n3,4\n')] == [4, 7]
 
@@ -55,7 +85,7 @@ def test_a_row_has_the_line_on_which_it_starts():
     "content",
     [
         "a,b\n1,2\n1,2,3\n1,2\n",
-        *(f'\n{{"a":1}}\n{line}\n{{"a":1}}' for line in ("{", "[1]", '{"a":NaN}', "[" * 9999)),
+        *(f'\n{{"a":1}}\n{line}\n{{"a":1}}' for line in ("{", "[1]", '{"a":Infinity}', "[" * 9999)),
     ],
     ids=len,
 )
