@@ -8,7 +8,7 @@ from typing import Any
 from rankloop.connection import given
 from rankloop.errors import BadInput
 from rankloop.ids import ORIGINAL_ID, PARENT_ID
-from rankloop_common.base_models import ENGLISH_EMBEDDER
+from rankloop_common.base_models import BASE_MODELS, ENGLISH_EMBEDDER
 
 BLEND_RANKER = "semantic-ranker-blend@latest"
 PLAIN_RANKER = "semantic-ranker-fast@latest"
@@ -16,7 +16,12 @@ CANDIDATES = 50
 VECTOR_FIELD = "embedding"
 TITLE_NAMES = ("title", "name", "headline", "subject", "question", "titulo", "título", "nome")
 
+_CONNECTIVES = ("$and", "$or", "$not")
 _PLACEHOLDER = re.compile(r"\{\s*([^{}]+?)\s*\}")
+# In a filter or a template, a dot leads into an object, and a brace ends the name.
+_UNUSABLE = re.compile(r"[.{}]")
+_SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
+_NOT_IN_A_SLUG = re.compile(r"[^a-z0-9._]+")
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,16 @@ class Layout:
     model: str | None = None
     """The model that fills it."""
     has_passages: bool = False
+    fields: tuple[str, ...] = ()
+    """The path of every declared field."""
 
     @classmethod
     def of(cls, collection: Mapping[str, Any]) -> "Layout":
         """Reads a collection as REST gives it. The texts are those that are embedded, else all."""
         schema = collection.get("dataSchema") or collection.get("schema") or {}
-        strings = [path for path in dict.fromkeys(_string_paths(schema)) if path != ORIGINAL_ID]
+        declared = [*_declared(schema)]
+        texts = dict.fromkeys(path for path, types in declared if "string" in types)
+        strings = [path for path in texts if path != ORIGINAL_ID]
         configs = {
             name: config
             for name, field in sorted(collection.get("vectorSchema", {}).items())
@@ -49,12 +58,16 @@ class Layout:
             vector_field=vector_field,
             model=served or config.get("modelId"),
             has_passages=PARENT_ID in strings,
+            fields=tuple(dict.fromkeys(path for path, _ in declared)),
         )
 
     @property
     def reported_model(self) -> str:
         """An event must name a model, even that of a collection which embeds nothing."""
-        return self.model or ENGLISH_EMBEDDER
+        name = self.model or ENGLISH_EMBEDDER
+        if name in BASE_MODELS or _SLUG.fullmatch(name):
+            return name
+        return _NOT_IN_A_SLUG.sub("-", name.lower())[-63:].lstrip("._-") or "embedder"
 
     @property
     def title_field(self) -> str | None:
@@ -64,6 +77,26 @@ class Layout:
     @property
     def content_fields(self) -> tuple[str, ...]:
         return tuple(path for path in self.text_fields if path != self.title_field)
+
+    def respelled(self, filter: Any) -> Any:
+        """A filter may name a field as the indexed file did: `Price` for `price`."""
+        if isinstance(filter, list | tuple):
+            return [*map(self.respelled, filter)]
+        if not isinstance(filter, Mapping):
+            return filter
+        clauses = [
+            (key, self.respelled(value)) if key in _CONNECTIVES else (self._spell(key), value)
+            for key, value in filter.items()
+        ]
+        if len(dict(clauses)) < len(clauses):
+            return {"$and": [{key: value} for key, value in clauses]}
+        return dict(clauses)
+
+    def _spell(self, name: str) -> str:
+        if name in self.fields:
+            return name
+        alike = (name.casefold(), usable_name(name).casefold())
+        return next((path for path in self.fields if path.casefold() in alike), name)
 
     def title(self, data: Mapping[str, Any]) -> str:
         return text_at(data, self.title_field) if self.title_field else ""
@@ -94,7 +127,7 @@ def hybrid_request(
     if not layout.text_fields:
         raise BadInput("The collection declares no text field to search.")
     depth = max(top_k, CANDIDATES)
-    common = given(searchText=query, topK=depth, filter=filter or None)
+    common = given(searchText=query, topK=depth, filter=layout.respelled(filter) or None)
     searches = [{"textSearch": {**common, "dataFieldNames": layout.text_fields}}]
     if layout.vector_field:
         field = {"searchField": layout.vector_field, "taskType": "RETRIEVAL_QUERY"}
@@ -114,6 +147,10 @@ def hybrid_request(
     }
 
 
+def usable_name(name: str) -> str:
+    return _UNUSABLE.sub("_", name.strip())
+
+
 def template(fields: Sequence[str]) -> str:
     return " ".join(f"{{{path}}}" for path in fields)
 
@@ -128,11 +165,12 @@ def text_at(value: object, path: str) -> str:
     return text_at(value.get(name), rest) if isinstance(value, Mapping) else ""
 
 
-def _string_paths(node: object, path: str = "") -> Iterator[str]:
+def _declared(node: object, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each path of a schema, with its type or types. A list's items have the list's path."""
     if not isinstance(node, Mapping):
         return
-    if path and "string" in node.get("type", ()):
-        yield path
-    yield from _string_paths(node.get("items"), path)
+    if path:
+        yield path, node.get("type", ())
+    yield from _declared(node.get("items"), path)
     for name, child in sorted(node.get("properties", {}).items()):
-        yield from _string_paths(child, f"{path}.{name}" if path else name)
+        yield from _declared(child, f"{path}.{name}" if path else name)

@@ -3,6 +3,7 @@
 A command's module imports what it needs inside the command, so that `--help` answers at once.
 """
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -37,6 +38,9 @@ app.command()(stack.provision)
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and gives its exit status. A failure is one line on standard error."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results are in any script, and a pipe's default encoding may hold few of them.
+        sys.stdout.reconfigure(encoding="utf-8")
     command = typer.main.get_command(app)
     try:
         status = command.main(arguments or ["--help"], "rankloop", standalone_mode=False)

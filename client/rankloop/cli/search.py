@@ -26,7 +26,8 @@ def index(
     ],
     collection: Annotated[str, typer.Option(help="The collection to create or update.")],
     id_field: Annotated[
-        str | None, typer.Option(help="The field with the ids. Default: id, _id or the like.")
+        str | None,
+        typer.Option(help="The field with the ids, or '' for none. Default: id or the like."),
     ] = None,
     text_fields: Annotated[
         list[str] | None,

@@ -17,7 +17,7 @@ from rankloop.indexing import fields, language
 from rankloop.indexing.passages import split_records
 from rankloop.indexing.sources import Source, open_source
 from rankloop.indexing.spool import Spool
-from rankloop.indexing.survey import Survey, grown
+from rankloop.indexing.survey import TEXT_NAMES, Survey, grown
 from rankloop.indexing.target import Target, served_models
 from rankloop.indexing.values import conformed, id_text, plain, value_at
 from rankloop.indexing.writing import Changes, sync
@@ -32,6 +32,7 @@ _TELL_EVERY = 500
 @dataclass(frozen=True)
 class Options:
     id_field: str | None = None
+    """None looks for one, and an empty name says that there is none."""
     text_fields: Sequence[str] = ()
     model: str | None = None
     language: str | None = None
@@ -63,10 +64,10 @@ def index(client: Client, path: Path, name: str, options: Options, tell: Tell) -
     target = Target(client.scope, name)
     with closing(Spool()) as spool:
         with _at(str(path)):
-            source = open_source(path, must_be_whole=options.prune)
+            source = open_source(path, _likely_names(target, options), must_be_whole=options.prune)
             survey = _read(source, target, spool, tell)
             plan = _plan(source, survey, target, options)
-            records = _identify(spool, plan, source.cells, survey.root.count, tell)
+            records = _identify(spool, plan, survey, tell)
             if not plan.chunk:
                 _keep_whole(spool)
         labels = {_ID_FIELD: plan.id_field or "", _CHUNKED: str(plan.chunk).lower()}
@@ -78,6 +79,7 @@ def index(client: Client, path: Path, name: str, options: Options, tell: Tell) -
             spoken = options.language or _detect_language(spool, records, plan, target)
             target.create(plan.schema, labels, plan.text_fields, spoken, options.model)
         target.ensure_index()
+        target.register_model()
         if plan.chunk:
             split = split_records(spool.records(), target, has_markup=not source.documents)
             for done, (record, passages) in enumerate(split):
@@ -86,6 +88,11 @@ def index(client: Client, path: Path, name: str, options: Options, tell: Tell) -
                     spool.add_object(passage, record.place, data)
         changes = sync(target.collection, spool, options.prune, tell)
     return Outcome(records, target.labels["language"], plan, changes)
+
+
+def _likely_names(target: Target, options: Options) -> list[str]:
+    named = filter(None, (options.id_field, *options.text_fields))
+    return [*fields.ID_NAMES, *TEXT_NAMES, *target.layout.fields, *named]
 
 
 def _read(source: Source, target: Target, spool: Spool, tell: Tell) -> Survey:
@@ -105,10 +112,10 @@ def _read(source: Source, target: Target, spool: Spool, tell: Tell) -> Survey:
 
 def _plan(source: Source, survey: Survey, target: Target, options: Options) -> Plan:
     earlier = target.labels.get(_ID_FIELD)
-    id_field: str | None
+    id_field = None
     if named := options.id_field or source.id_field:
         id_field = fields.named_field(survey, "--id-field", named)
-    else:
+    elif options.id_field is None:
         id_field = fields.find_id_field(survey, earlier)
     if options.prune and target.exists and not id_field and earlier != "":
         raise BadInput("--prune needs the records' ids. Name their field with --id-field.")
@@ -134,14 +141,21 @@ def _plan(source: Source, survey: Survey, target: Target, options: Options) -> P
         id_field, text_fields, chunk, grown(target.schema, schema) if target.schema else schema
     )
     plan.notes += survey.doubts()
+    if target.layout.vector_field:
+        plan.notes += [
+            f"The new field `{path}` is stored but not searched. That takes a new collection."
+            for path in survey.text_fields(besides=id_field)
+            if path not in target.layout.fields
+        ]
     if not id_field:
         plan.notes.append("No field is an id (see --id-field), so a changed record is a new one.")
     return plan
 
 
-def _identify(spool: Spool, plan: Plan, cells: bool, total: int, tell: Tell) -> int:
+def _identify(spool: Spool, plan: Plan, survey: Survey, tell: Tell) -> int:
     """Gives each record its id and its types, and counts those that differ."""
     records, textless, first_textless = 0, 0, ""
+    total, marks = survey.root.count, survey.decimal_marks()
     for done, entry in enumerate(spool.raw()):
         with _at(entry.place):
             raw = entry.fields()
@@ -149,7 +163,7 @@ def _identify(spool: Spool, plan: Plan, cells: bool, total: int, tell: Tell) -> 
                 own = id_text(value_at(raw, plan.id_field), plan.id_field)
             else:
                 own = digest(entry.data.decode())
-            data = conformed(raw, plan.schema, cells)
+            data = conformed(raw, plan.schema, marks)
             if not plan.chunk and object_id(own) != own:
                 data[ORIGINAL_ID] = own
                 plan.schema.setdefault("properties", {})[ORIGINAL_ID] = {"type": "string"}

@@ -1,17 +1,15 @@
 """Decides what each field of an input is called, and which are its id and its text."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from rankloop.errors import BadInput
+from rankloop.hybrid import usable_name
 from rankloop.indexing.survey import MAX_FIELDS, Survey
 
 _PLAIN_IDS = ("id", "_id")
-_ID_NAMES = (*_PLAIN_IDS, "doc_id", "docid", "document_id", "product_id", "uuid", "uid", "sku")
-# In a filter or a template, a dot leads into an object, and a brace ends the name.
-_UNUSABLE = re.compile(r"[.{}]")
+ID_NAMES = (*_PLAIN_IDS, "doc_id", "docid", "document_id", "product_id", "uuid", "uid", "sku")
 
 
 class Names:
@@ -31,13 +29,13 @@ class Names:
     def _spell(self, name: str) -> str:
         if name in self._declared:
             return name
-        name = _UNUSABLE.sub("_", name.strip())
+        name = usable_name(name)
         return self._by_fold.get(name.casefold(), name)
 
 
 def named_field(survey: Survey, option: str, name: str) -> str:
     """The field that an option names."""
-    if found := survey.find(name) or survey.find(_UNUSABLE.sub("_", name)):
+    if found := survey.find(name) or survey.find(usable_name(name)):
         return found
     raise BadInput(f"{option}: no record has `{name}`. {_listing(survey)}")
 
@@ -47,9 +45,9 @@ def find_id_field(survey: Survey, earlier: str | None) -> str | None:
     if earlier and (again := survey.find(earlier)):
         return again
     # Another field would give every record a new id, and leave all the old ones to be pruned.
-    names: Sequence[str] = _ID_NAMES
-    if earlier:
-        names = _PLAIN_IDS if earlier.casefold() in _PLAIN_IDS else ()
+    names: Sequence[str] = ID_NAMES
+    if earlier is not None:
+        names = _PLAIN_IDS if earlier.casefold() in ("", *_PLAIN_IDS) else ()
     candidates = [
         name
         for wanted in names

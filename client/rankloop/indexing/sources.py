@@ -1,17 +1,18 @@
 """Streams the records of each kind of input."""
 
-import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
-
-import ijson
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rankloop.errors import BadInput
 from rankloop.indexing import documents
+from rankloop.indexing.json_records import json_records
 from rankloop_common.tabular import Format, UnreadableFile, read_rows
+
+if TYPE_CHECKING:
+    from pyarrow import RecordBatch
 
 _ROW_FORMATS: dict[str, Format] = {
     ".csv": "csv",
@@ -41,8 +42,9 @@ class Source:
     text_fields: tuple[str, ...] = ()
 
 
-def open_source(path: Path, must_be_whole: bool) -> Source:
-    """With `must_be_whole`, a table whose last row is short is taken to have been cut off."""
+def open_source(path: Path, likely_names: Collection[str], must_be_whole: bool) -> Source:
+    """`likely_names` tell a table's header from a title above it. With `must_be_whole`, a table
+    whose last row is short is taken to have been cut off."""
     suffix = path.suffix.lower()
     if not path.exists():
         raise BadInput("There is no such file or folder.")
@@ -51,7 +53,7 @@ def open_source(path: Path, must_be_whole: bool) -> Source:
     if path.is_dir() or suffix in documents.SUFFIXES:
         return Source(_documents(path), False, True, "path", ("title", "text"))
     if _ROW_FORMATS.get(suffix) == "csv":
-        return Source(_table(path, must_be_whole), cells=True)
+        return Source(_table(path, likely_names, must_be_whole), cells=True)
     if suffix in _ROW_FORMATS:
         return Source(_rows(path, "jsonl"))
     if suffix == ".json":
@@ -64,10 +66,10 @@ def open_source(path: Path, must_be_whole: bool) -> Source:
     )
 
 
-def _rows(path: Path, format: Format) -> Iterator[Record]:
+def _rows(path: Path, format: Format, likely_names: Collection[str] = ()) -> Iterator[Record]:
     with path.open("rb") as file:
         try:
-            for row in read_rows(file, format)[1]:
+            for row in read_rows(file, format, optional=likely_names)[1]:
                 if row.problem:
                     raise BadInput(f"line {row.line}: {row.problem}")
                 yield Record(f"line {row.line}", row.fields)
@@ -75,65 +77,22 @@ def _rows(path: Path, format: Format) -> Iterator[Record]:
             raise BadInput(str(error)) from error
 
 
-def _table(path: Path, must_be_whole: bool) -> Iterator[Record]:
+def _table(path: Path, likely_names: Collection[str], must_be_whole: bool) -> Iterator[Record]:
     place, width, widest = "", 0, 0
-    for place, cells in _rows(path, "csv"):
+    for place, cells in _rows(path, "csv", likely_names):
         fields = {name.lower(): cell.strip().replace("\r\n", "\n") for name, cell in cells.items()}
         if len(fields) < len(cells):
             raise BadInput("Two columns' names differ only in letter case.")
         width, widest = len(fields), max(widest, len(fields))
-        # Files that were joined repeat the header.
-        if any(cell.lower().lstrip("\ufeff") != name for name, cell in fields.items()):
-            yield Record(place, {name: cell for name, cell in fields.items() if cell})
+        yield Record(place, {name: cell for name, cell in fields.items() if cell})
     if must_be_whole and width < widest:
         raise BadInput(f"{place}: The last row lacks cells. Was the file cut off?")
 
 
 def _json(path: Path) -> Iterator[Record]:
-    number = 0
     with path.open("rb") as file:
-        try:
-            for number, item in enumerate(_json_items(file), 1):
-                if not isinstance(item, dict):
-                    raise BadInput(f"record {number}: It is not a JSON object.")
-                yield Record(f"record {number}", item)
-        except (ijson.JSONError, UnicodeDecodeError) as error:
-            # The parser's words go on to quote the text at fault.
-            cause = str(error).removeprefix("b'").rpartition("(right here)")[0][:200] or error
-            where = f" after record {number}" if number else ""
-            raise BadInput(f"The file is not valid JSON in UTF-8{where}: {cause}") from error
-
-
-def _json_items(file: BinaryIO) -> Iterator[Any]:
-    """The items of an array, of the one array in an object, of an object of records by id, or
-    else the objects that follow one another."""
-    start = len(codecs.BOM_UTF8) * (file.read(3) == codecs.BOM_UTF8)
-    file.seek(start)
-    events = ijson.parse(file, multiple_values=True)
-    prefix: str | None = "item" if next(events)[1] == "start_array" else _where_records_are(events)
-    file.seek(start)
-    if prefix is None:
-        yield from ({"id": key, **record} for key, record in ijson.kvitems(file, ""))
-    else:
-        yield from ijson.items(file, prefix, multiple_values=True)
-
-
-def _where_records_are(events: Iterator[tuple[str, str, Any]]) -> str | None:
-    """Reads the first object, and gives the records' prefix, or None if they are its values."""
-    key, lists, kinds, has_id = None, set(), set(), False
-    for prefix, event, value in events:
-        if (prefix, event) == ("", "end_map"):
-            break
-        if (prefix, event) == ("", "map_key"):
-            key, has_id = value, has_id or value.lower() in ("id", "_id")
-            kinds.add(next(events)[1])
-        elif event == "start_map" and prefix == f"{key}.item":
-            lists.add(prefix)
-    if next(events, None):
-        return ""
-    if len(lists) + has_id > 1:
-        raise BadInput("It isn't clear which objects are the records. Save them as one JSON array.")
-    return lists.pop() if lists else None if kinds == {"start_map"} else ""
+        for number, record in enumerate(json_records(file), 1):
+            yield Record(f"record {number}", record)
 
 
 def _parquet(path: Path) -> Iterator[Record]:
@@ -142,13 +101,27 @@ def _parquet(path: Path) -> Iterator[Record]:
 
     try:
         with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            batches = file.iter_batches(_PARQUET_ROWS, use_threads=False)
+            batches = map(_for_python, file.iter_batches(_PARQUET_ROWS, use_threads=False))
             rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
             for number, row in enumerate(rows, 1):
                 row.pop("__index_level_0__", None)  # The row's place in a pandas frame.
                 yield Record(f"row {number}", row)
     except (pyarrow.ArrowException, ValueError, KeyError) as error:
         raise BadInput(f"The file can't be read as Parquet: {error}") from error
+
+
+def _for_python(batch: "RecordBatch") -> "RecordBatch":
+    """Python has no nanoseconds, and would widen the 32-bit float 0.1 to 0.10000000149."""
+    import pyarrow
+
+    def fitted(column: Any) -> Any:
+        if pyarrow.types.is_float32(column.type):
+            return column.cast("string").cast("float64")
+        if pyarrow.types.is_timestamp(column.type) and column.type.unit == "ns":
+            return column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
+        return column
+
+    return pyarrow.record_batch([*map(fitted, batch.columns)], names=batch.schema.names)
 
 
 def _documents(path: Path) -> Iterator[Record]:

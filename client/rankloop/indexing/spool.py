@@ -66,7 +66,10 @@ class Spool:
             return True
         [earlier] = self._entries("SELECT * FROM records WHERE id = ?", own_id)
         if earlier.data != encoded:
-            raise BadInput(f"The id {own_id[:60]!r} is a duplicate: {earlier.place} has it too.")
+            raise BadInput(
+                f"The id {own_id[:60]!r} is a duplicate: {earlier.place} has it too. If another "
+                "field is the id, name it with --id-field; if none is, give --id-field ''."
+            )
         return False
 
     def records(self, every: int = 1) -> Iterator[Entry]:

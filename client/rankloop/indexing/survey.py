@@ -12,7 +12,7 @@ from rankloop.indexing.values import KINDS, MAX_EXACT_INTEGER, cell_form
 MAX_FIELDS = 1000
 """Objects that are used as maps have endless keys. Those past this are stored, but undeclared."""
 
-_TEXT_NAMES = (
+TEXT_NAMES = (
     *TITLE_NAMES,
     *("text", "body", "content", "contents", "description", "summary", "abstract", "answer"),
     *("passage", "brand", "category", "tags", "keywords", "texto", "descrição", "descricao"),
@@ -42,6 +42,13 @@ class Field:
     """Whether its numbers are to be kept as text."""
     forms: Counter[str] = field(default_factory=Counter)
     first_of_form: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """What its other cells say that `1.234` and `1,234` mean, or None if they don't agree."""
+        if "comma" in self.forms:
+            return None if "point" in self.forms else ","
+        return "." if "point" in self.forms or "grouped" not in self.forms else None
 
 
 class Survey:
@@ -74,7 +81,7 @@ class Survey:
             path
             for path, seen in fields.items()
             if seen.prose * 2 > seen.count
-            or (path.casefold() in _TEXT_NAMES and "string" in self._kinds(path, seen))
+            or (path.casefold() in TEXT_NAMES and "string" in self._kinds(path, seen))
         ] or [path for path, seen in fields.items() if seen.worded * 2 > seen.count]
         return sorted(
             chosen,
@@ -83,6 +90,12 @@ class Survey:
 
     def schema(self) -> dict[str, Any]:
         return self._schema("", self.root)
+
+    def decimal_marks(self) -> dict[str, str] | None:
+        """By column, or None if the input is no table."""
+        columns = self.root.children.items()
+        marks = {name: mark for name, column in columns if (mark := column.decimal_mark)}
+        return marks if self._cells else None
 
     def doubts(self) -> Iterator[str]:
         """What the user should know about the columns that look like numbers."""
@@ -93,7 +106,7 @@ class Survey:
             first = column.first_of_form
             if self._kinds(name, column) == {"string"}:
                 odd = next(
-                    first[form] for form in ("text", "grouped", "comma", "boolean") if form in first
+                    first[form] for form in ("text", "boolean", "comma", "grouped") if form in first
                 )
                 yield f"`{name}` is kept as text, since {odd} is not plainly a number like 1234.5."
             elif "comma" in first:
@@ -133,7 +146,7 @@ class Survey:
         forms = seen.forms.keys() - {"missing"}
         if not forms or _CODE_NAME.fullmatch(name):
             return seen.kinds
-        if forms <= {"whole", "point", "dotted"} or forms <= {"whole", "comma"}:
+        if forms <= {*_NUMBER_FORMS} and seen.decimal_mark:
             return {"number"}
         return {"boolean"} if forms == {"boolean"} else {"string"}
 

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from rankloop.admin import Models
 from rankloop.collection import Collection
 from rankloop.connection import SLOW_CALL_SECONDS
 from rankloop.errors import AlreadyExists, BadInput, NotFound
 from rankloop.hybrid import VECTOR_FIELD, Layout, template
 from rankloop.retrying import patiently
 from rankloop.scope import Scope
+from rankloop_common.base_models import BASE_MODELS
 
 _DOWNLOAD_SECONDS = 3600
 
@@ -92,6 +94,12 @@ class Target:
         labels = {**self.labels, **labels}
         if (schema, labels) != (self.schema, self.labels):
             self.collection.call("PATCH", body={"dataSchema": schema, "labels": labels})
+
+    def register_model(self) -> None:
+        """An event can name only a base model or the project's, and the operator's is neither."""
+        if (slug := self.layout.reported_model) not in BASE_MODELS:
+            with suppress(AlreadyExists):
+                Models(self.scope).create(slug)
 
     def ensure_index(self) -> None:
         """On every run, since an earlier one may have stopped right after creating."""

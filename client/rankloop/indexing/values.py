@@ -66,14 +66,19 @@ def cell_form(cell: str) -> str:
     return (found and found.lastgroup) or "text"
 
 
-def conformed(value: Any, schema: Mapping[str, Any], cells: bool, path: str = "") -> Any:
-    """`value` in a type that the schema allows, or None if a cell says that it is missing."""
+def conformed(
+    value: Any, schema: Mapping[str, Any], marks: Mapping[str, str] | None, path: str = ""
+) -> Any:
+    """`value` in a type that the schema allows, or None if a cell says that it is missing.
+
+    `marks` is given for a table's cells: the decimal mark of each column that has a clear one.
+    """
     stated = schema.get("type", ())
     allowed = {stated} if isinstance(stated, str) else set(stated)
     if "integer" in allowed:
         allowed.add("number")
-    if cells and isinstance(value, str) and allowed and "string" not in allowed:
-        value = _read_cell(value)
+    if marks is not None and isinstance(value, str) and allowed and "string" not in allowed:
+        value = _read_cell(value, marks.get(path))
         if value is None:
             return None
     is_inexact = type(value) is int and abs(value) > MAX_EXACT_INTEGER
@@ -88,7 +93,7 @@ def conformed(value: Any, schema: Mapping[str, Any], cells: bool, path: str = ""
     if isinstance(value, dict):
         declared, prefix = schema.get("properties", {}), f"{path}." if path else ""
         fields = (
-            (name, conformed(item, _node(declared.get(name)), cells, prefix + name))
+            (name, conformed(item, _node(declared.get(name)), marks, prefix + name))
             for name, item in value.items()
         )
         return {name: item for name, item in fields if item is not None}
@@ -96,7 +101,7 @@ def conformed(value: Any, schema: Mapping[str, Any], cells: bool, path: str = ""
         items = _node(schema.get("items"))
         keeps_null = "null" in items.get("type", "null")
         kept = (item for item in value if keeps_null or item is not None)
-        return [conformed(item, items, cells, path) for item in kept]
+        return [conformed(item, items, marks, path) for item in kept]
     return value
 
 
@@ -129,14 +134,15 @@ def _number(value: float) -> float | None:
     return int(value) if value.is_integer() and abs(value) <= MAX_EXACT_INTEGER else value
 
 
-def _read_cell(cell: str) -> Any:
+def _read_cell(cell: str, mark: str | None) -> Any:
     match cell_form(cell):
         case "missing":
             return None
         case "boolean":
             return cell.lower() == "true"
-        case "whole" | "point" | "dotted":
-            return _number(float(cell.replace(",", "")))
-        case "comma":
-            return _number(float(re.sub(r"[.\s]", "", cell).replace(",", ".")))
+        case "whole":
+            return int(cell)
+        case form if form != "text" and mark:
+            thousands = "," if mark == "." else r"[.\s]"
+            return _number(float(re.sub(thousands, "", cell).replace(",", ".")))
     return cell

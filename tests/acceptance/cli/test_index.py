@@ -5,6 +5,7 @@ import json
 import tracemalloc
 from itertools import islice
 
+import numpy
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -45,10 +46,12 @@ def test_every_way_of_saving_a_file_gives_the_same_collection(cli, client):
         "excel.CSV": "\ufeff" + SEMICOLONS.replace("\n", "\r\n"),
         "titled.csv": "Products in March\n\n" + CSV.replace("\n8", "\n,,,\n\n8") + "\n\n",
         "padded.csv": "Products;;;\n" + SEMICOLONS,
+        "captioned.csv": "Products, March, all shops, final\n" + CSV,
         "joined.csv": CSV + CSV,
         "tabs.tsv": SEMICOLONS.replace(";", "\t"),
         "lines.jsonl": PRODUCTS,
         "windows.jsonl": "\ufeff" + "\r\n\r\n".join(map(json.dumps, PRODUCTS)),
+        "nan.jsonl": [{**each, "rating": float("nan")} for each in PRODUCTS],
         "array.json": "\ufeff" + json.dumps(PRODUCTS, indent=2),
         "wrapped.json": json.dumps({"count": 2, "tags": ["a"], "items": PRODUCTS}),
         "by-id.json": json.dumps({each["id"]: each for each in PRODUCTS}),
@@ -106,6 +109,19 @@ def test_records_without_ids_go_by_their_content(cli):
     assert counts(again) == {"created": 1, "unchanged": 1, "deleted": 1}
 
 
+def test_a_field_that_only_looks_like_an_id_can_be_turned_down(cli):
+    path = cli.file("a.csv", "product_id,text\n1,Boils very fast\n1,Far too loud\n")
+    assert "--id-field ''" in cli.fails("index", path, "--collection", "docs")
+    assert counts(cli.index(path, "--id-field", "")) == {"created": 2}
+    assert counts(cli.index(path, "--prune")) == {"unchanged": 2}
+
+
+def test_a_new_column_of_text_is_said_not_to_be_searched(cli):
+    cli.index(cli.file("a.csv", "id,title\n1,Kettle\n"))
+    path = cli.file("a.csv", "id,title,story\n1,Kettle,It boils water fast\n")
+    assert "`story` is stored but not" in cli.run("index", path, "--collection", "docs").err
+
+
 def test_a_bad_file_is_named_with_its_place_and_changes_nothing(cli, client):
     cli.index(cli.file("good.jsonl", PRODUCTS))
     before, good = stored(client), {"id": "new", "text": "Fine"}
@@ -146,12 +162,15 @@ def test_parquets_types_become_jsons(cli, client):
         "rating": float("nan"),
         "price": decimal.Decimal("9.90"),
         "day": datetime.date(2024, 3, 15),
+        "seen": numpy.datetime64("2024-03-15T10:00:00.123456789"),
+        "share": numpy.float32(0.1),
         "size": {"widths": [1.5, 2.0]},
     }
     cli.index(cli.file("a.parquet", parquet([record])))
     own = str(2**62 + 1)
     del record["rating"]
-    assert stored(client) == {own: {**record, "id": own, "price": 9.9, "day": "2024-03-15"}}
+    record |= {"day": "2024-03-15", "seen": "2024-03-15T10:00:00.123456", "share": 0.1}
+    assert stored(client) == {own: {**record, "id": own, "price": 9.9}}
 
 
 def test_an_answer_at_the_end_of_a_long_document_is_found_by_meaning(cli, client):

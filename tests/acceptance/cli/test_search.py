@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 
 from rankloop import demo
 from rankloop.ids import object_id
@@ -30,11 +32,24 @@ def test_beirs_metadata_can_be_filtered_on(cli):
     ]
 
 
+def test_a_filter_may_spell_a_column_as_the_file_does(cli):
+    cli.index(cli.file("a.csv", "ID,Text,Price\na,Tea,1\nb,Tea,5\n"))
+    [hit] = cli.json("search", "docs", "tea", "--no-rerank", "--filter", '{"Price": {"$gt": 2}}')
+    assert hit["id"] == "b"
+
+
 def test_markup_and_control_characters_are_printed_as_text(cli):
     cli.index(cli.file("a.jsonl", [{"id": "[/b]", "text": "[red]tea[/] :smile: \x1b[2J\x07"}]))
     ran = cli.run("search", "docs", "tea")
     assert "[/b]" in ran.out
     assert r"[red]tea[/] :smile: \x1b[2J\x07" in ran.out
+
+
+def test_json_is_utf8_whatever_the_pipes_encoding(cli):
+    cli.index(cli.file("a.jsonl", [{"id": "名前", "text": "Tea"}]))
+    command = [sys.executable, "-m", "rankloop", "search", "docs", "tea", "--no-rerank", "--json"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert json.loads(printed)[0]["id"] == "名前"
 
 
 def test_a_document_that_takes_every_place_hides_no_other(cli, client):

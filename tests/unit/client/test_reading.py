@@ -1,7 +1,12 @@
+import io
+import json
+
 import pytest
 
 from rankloop.errors import BadInput
+from rankloop.hybrid import Layout
 from rankloop.indexing import documents, language
+from rankloop.indexing.json_records import json_records
 from rankloop.indexing.survey import MAX_FIELDS, Survey, grown
 from rankloop.indexing.values import conformed
 
@@ -14,8 +19,9 @@ def surveyed(records, cells=False):
 
 
 def column(values, cells, name="value"):
-    schema = surveyed([{name: value} for value in values], cells).schema()
-    return [conformed({name: value}, schema, cells).get(name) for value in values]
+    survey = surveyed([{name: value} for value in values], cells)
+    schema, marks = survey.schema(), survey.decimal_marks()
+    return [conformed({name: value}, schema, marks).get(name) for value in values]
 
 
 @pytest.mark.parametrize(
@@ -24,6 +30,8 @@ def column(values, cells, name="value"):
         (["1", "2.50", "-3", "N/A"], [1, 2.5, -3, None]),
         (["1,5", "2", "1.249,5", "1\xa0249,5"], [1.5, 2, 1249.5, 1249.5]),
         (["1,249.5", "1.125"], [1249.5, 1.125]),
+        (["1,299", "12.99"], [1299, 12.99]),
+        (["1.299", "1,250", "12,5"], [1299, 1.25, 12.5]),
         (["TRUE", "false"], [True, False]),
         (["7", "007"], ["7", "007"]),
         (["1,234", "5"], ["1,234", "5"]),
@@ -75,9 +83,46 @@ def test_a_schema_is_bounded_when_keys_are_data():
 def test_a_schema_grows_but_keeps_its_types():
     declared = surveyed([{"code": "A1", "price": 1, "tags": []}]).schema()
     schema = grown(declared, surveyed([{"code": 7, "price": "free", "tags": ["x"]}]).schema())
-    assert conformed({"code": 7, "tags": ["x"]}, schema, False) == {"code": "7", "tags": ["x"]}
+    assert conformed({"code": 7, "tags": ["x"]}, schema, None) == {"code": "7", "tags": ["x"]}
     with pytest.raises(BadInput, match="`price` is 'free'"):
-        conformed({"price": "free"}, schema, False)
+        conformed({"price": "free"}, schema, None)
+
+
+def test_a_column_that_was_numbers_refuses_cells_that_disagree_on_the_decimal_mark():
+    survey = surveyed([{"price": "1.234"}, {"price": "1,234"}], cells=True)
+    declared = {"properties": {"price": {"type": "number"}}}
+    with pytest.raises(BadInput, match="`price`"):
+        conformed({"price": "1.234"}, declared, survey.decimal_marks())
+
+
+def from_json(value):
+    return [*json_records(io.BytesIO(json.dumps(value).encode()))]
+
+
+def test_nan_in_json_is_null_wherever_a_read_ends():
+    texts = ['NaN \\" NaN' + "\\" * (n % 3) + "x" * (n % 7) for n in range(30_000)]
+    records = [{"text": text, "n": float("nan")} for text in texts]
+    assert from_json(records) == [{"text": text, "n": None} for text in texts]
+
+
+def test_records_are_found_inside_an_apis_envelope():
+    records = [{"id": "a", "parts": [{"n": 1}]}, {"id": "b"}]
+    assert from_json({"meta": {"page": 1}, "data": {"total": 2, "items": records}}) == records
+    assert from_json({each["id"]: each for each in records}) == records
+
+
+def test_columns_as_pandas_writes_them_are_not_taken_for_records():
+    with pytest.raises(BadInput, match='orient="records"'):
+        from_json({"title": {"0": "A", "1": "B"}, "text": {"0": "C", "1": "D"}})
+
+
+def test_a_filter_may_name_a_field_as_the_file_did():
+    layout = Layout((), fields=("price", "part no_", "size.Width"))
+    wanted = {"$or": [{"$not": {"Part No.": {"$eq": "Price"}}}, {"size.width": 1, "Other": 2}]}
+    assert layout.respelled(wanted) == {
+        "$or": [{"$not": {"part no_": {"$eq": "Price"}}}, {"size.Width": 1, "Other": 2}]
+    }
+    assert layout.respelled({"Price": 1, "price": 2}) == {"$and": [{"price": 1}, {"price": 2}]}
 
 
 def test_markdown_loses_its_markup_and_keeps_its_words():
