@@ -1,8 +1,11 @@
 """A user's JSON Schema checks data, and can't fetch anything or make a check take long."""
 
+import random
+
 import pytest
 
 from rankloop_common.errors import InvalidArgument
+from rankloop_ranking.collections import patterns
 from rankloop_ranking.collections.schema import DataSchema
 
 ROOT = {"$ref": "#"}
@@ -31,7 +34,11 @@ REFUSED = {
     "doubling by pattern": {"patternProperties": {"a": ROOT, "b": ROOT}},
     "a long chain": chain(5000),
     "a moved base": {"properties": {"a": {"$id": "inner.json", "not": ROOT}}},
-    "look-ahead": {"properties": {"a": {"pattern": "^(?=a)"}}},
+    "look-ahead on keys": {"patternProperties": {"^(?=a)": {}}},
+    "a broken pattern": {"properties": {"a": {"pattern": "(a"}}},
+    "a pattern that doubles": {"properties": {"a": {"pattern": "(" * 30 + "a" + ")+" * 30}}},
+    "a size hidden in a set": {"properties": {"a": {"pattern": "(a{999}[)]){999}"}}},
+    "a size hidden by a flag": {"$ref": "#/x", "x": {"pattern": "(?x)(a{999}) {999}"}},
     "a huge pattern": {"properties": {"a": {"pattern": "((a{100}){100}){100}"}}},
     "an unknown type": {"properties": {"a": {"type": "text"}}},
     "properties of the wrong shape": {"properties": ["a"], "items": 3, "allOf": "b"},
@@ -70,11 +77,40 @@ def test_a_recursive_schema_is_followed_down_the_data():
         schema.check({"left": {"right": {"value": [{"a": [1]}]}}}, 50, "data")
 
 
-def test_a_pattern_that_would_backtrack_for_ever_gets_its_answer():
-    schema = DataSchema({"properties": {"code": {"pattern": "^(a+)+$"}}})
-    with pytest.raises(InvalidArgument, match=r"data\.code") as caught:
-        schema.check({"code": "a" * 500_000 + "!"}, 500_012, "data")
+@pytest.mark.parametrize(
+    "pattern, fits, misfits",
+    [
+        (r"^(?=.*\d)(?!\s)\w+$", "a1", ["ab", "a1\n", "é1"]),
+        (r"^(.)\1$", "éé", ["ab"]),
+        (r"^\p{L}{2,500000}$", "São", ["a", "a1"]),
+        (r"^[$[](?<n>a)\{\k<n>\}$", "[a{a}", ["$aa"]),
+    ],
+)
+def test_patterns_are_read_as_javascript_reads_them(pattern, fits, misfits):
+    schema = DataSchema({"properties": {"code": {"pattern": pattern}}})
+    for value in (fits, 7):
+        schema.check({"code": value}, 20, "data")
+    for value in misfits:
+        with pytest.raises(InvalidArgument, match=r"(?s)data\.code: .* does not match"):
+            schema.check({"code": value}, 20, "data")
+
+
+@pytest.mark.parametrize("pattern", ["^(a|b|ab)+$", "a[ab]{20000}!!"])
+def test_a_pattern_that_would_take_minutes_is_stopped(pattern, monkeypatch):
+    monkeypatch.setattr(patterns, "MAX_SECONDS", 0.01)
+    data = {"code": "".join(random.Random(0).choices("ab", k=500_000)) + "!c!!"}
+    with pytest.raises(InvalidArgument, match=r"data\.code: .* too long") as caught:
+        DataSchema({"properties": {"code": {"pattern": pattern}}}).check(data, 500_020, "data")
     assert len(caught.value.message) < 400
+    with pytest.raises(InvalidArgument):
+        DataSchema({"properties": {"code": {"not": {"pattern": pattern}}}}).check(data, 1, "data")
+
+
+def test_long_keys_are_kept_from_a_large_pattern():
+    schema = DataSchema({"patternProperties": {"a[ab]{1,5000}c": {}}})
+    schema.check({"abc": "a" * 500_000}, 500_020, "data")
+    with pytest.raises(InvalidArgument, match="keys are too long"):
+        schema.check({"a" * 500_000: 1}, 500_020, "data")
 
 
 def test_an_undeclared_key_is_named_if_the_schema_forbids_it():

@@ -54,7 +54,7 @@ def read_entry(tx: Connection, uid: str, id: str, revision: int) -> Entry:
 
 
 def _estimated_bytes(entry: Entry) -> int:
-    return (32 << 10) + 32 * entry.message.ByteSize() + (entry.definition.schema.patterns << 18)
+    return (32 << 10) + 32 * entry.message.ByteSize() + entry.definition.schema.pattern_bytes
 
 
 class Directory:

@@ -8,6 +8,7 @@ from typing import Any
 import jsonschema_rs
 
 from rankloop_common.errors import InvalidArgument
+from rankloop_ranking.collections.patterns import Patterns, unrolled_size
 from rankloop_ranking.index import Fields
 from rankloop_ranking.structs import MAX_DEPTH
 
@@ -16,7 +17,8 @@ MAX_REFS = 512
 MAX_PATTERNS = 256
 MAX_STEPS = 500_000
 MAX_EXPLAINED_BYTES = 1 << 20
-MAX_COMPILED_PATTERN_BYTES = 32 << 20
+MAX_KEY_PATTERN_BYTES = 32 << 20
+MAX_KEY_PATTERN_STEPS = 50_000_000
 
 _ANCHOR = re.compile(r"#[A-Za-z][\w.:-]*")
 _ON_THE_SAME_VALUE = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
@@ -28,23 +30,38 @@ Node = dict[str, Any]
 class DataSchema:
     def __init__(self, source: Node) -> None:
         self.fields = Fields(source)
-        self.patterns = _check_keywords(source)
+        on_values, on_keys = _check_keywords(source)
+        self._patterns = Patterns(set(on_values))
+        self._key_pattern_size = sum(unrolled_size(each, to_the_most=True) for each in on_keys)
+        self.pattern_bytes = (self._patterns.size << 8) + (len(on_keys) << 18)
+        """About the memory that the compiled patterns take."""
         self._fan_out = _Work(source, self.fields).fan_out()
-        # This engine is linear in the text, at the price of look-around and back-references.
-        each = MAX_COMPILED_PATTERN_BYTES // max(self.patterns, 8)
-        patterns = jsonschema_rs.RegexOptions(size_limit=each, dfa_size_limit=each)
+        # Keys go through the validator's own engine. It can't be stopped, so it is the linear one.
+        each = MAX_KEY_PATTERN_BYTES // max(len(on_keys), 8)
+        linear = jsonschema_rs.RegexOptions(size_limit=each, dfa_size_limit=each)
         try:
             self._validator = jsonschema_rs.Draft7Validator(
-                source, offline=True, validate_formats=False, pattern_options=patterns
+                source,
+                offline=True,
+                validate_formats=False,
+                pattern_options=linear,
+                keywords={"pattern": self._patterns.keyword},  # type: ignore[dict-item]
             )
         except jsonschema_rs.ValidationError as error:
-            hint = " Look-around and back-references are not supported." * ("regex" in str(error))
+            on_a_key = "regex" in error.message and "patternProperties" in error.instance_path[-2:]
+            hint = " Here, look-around and back-references are not supported." * on_a_key
             raise InvalidArgument(f"{_explain(error, 'data_schema')}{hint}") from None
 
     def check(self, data: Node, size: int, where: str) -> None:
         """`size` is that of the data as JSON."""
-        if self._validator.is_valid(data):
+        most = MAX_KEY_PATTERN_STEPS // max(self._key_pattern_size, 1)
+        if size > most and sum(len(key) for node in _objects_in(data) for key in node) > most:
+            raise InvalidArgument(f"{where}: its keys are too long for the patternProperties.")
+        self._patterns.restart()
+        # Under a `not`, a match that ran out of time would let the data pass.
+        if self._validator.is_valid(data) and self._patterns.in_time:
             return
+        self._patterns.restart()
         # An explanation keeps every fault of every alternative, which can outgrow the memory.
         if size * self._fan_out <= MAX_EXPLAINED_BYTES:
             try:
@@ -62,15 +79,14 @@ def _explain(error: jsonschema_rs.ValidationError, where: str) -> str:
     return f"{where}{path}: {text}."
 
 
-def _check_keywords(root: Node) -> int:
-    """Makes sure that each `$ref` can only mean one node of this schema. Counts the patterns."""
+def _check_keywords(root: Node) -> tuple[list[str], list[str]]:
+    """Makes sure that each `$ref` can only mean one node of this schema. Returns the patterns on
+    values, and those on keys."""
     nodes = list(_objects_in(root))
     refs = [node["$ref"] for node in nodes if isinstance(node.get("$ref"), str)]
-    patterns = sum(
-        isinstance(node.get("pattern"), str) + len(_named(node, "patternProperties"))
-        for node in nodes
-    )
-    if len(refs) > MAX_REFS or patterns > MAX_PATTERNS:
+    on_values = [node["pattern"] for node in nodes if isinstance(node.get("pattern"), str)]
+    on_keys = [pattern for node in nodes for pattern in _named(node, "patternProperties")]
+    if len(refs) > MAX_REFS or len(on_values) + len(on_keys) > MAX_PATTERNS:
         raise InvalidArgument(
             f"data_schema: has at most {MAX_REFS} `$ref`s and {MAX_PATTERNS} patterns."
         )
@@ -81,7 +97,7 @@ def _check_keywords(root: Node) -> int:
     ids = [node["$id"] for node in named if isinstance(node.get("$id"), str)]
     if refs and (len(set(ids)) < len(ids) or not all(map(_ANCHOR.fullmatch, ids))):
         raise InvalidArgument("data_schema: with `$ref`, each inner `$id` is a distinct `#name`.")
-    return patterns
+    return on_values, on_keys
 
 
 class _Work:
