@@ -40,6 +40,7 @@ def main() -> None:
             Chore(1, access.review),
             Chore(10, partial(purge_deleted_projects, db, ingest)),
             Chore(5, partial(sweep, db)),
+            Chore(1, backend.backfiller.run),
             Chore(5, backend.replica.tidy),
             Chore(0.5, backend.replica.train),
         ]

@@ -8,6 +8,7 @@ from rankloop_common.ingest_peer import IngestPeer
 from rankloop_ranking.collections.directory import Directory
 from rankloop_ranking.embeddings.choice import Embedders
 from rankloop_ranking.models import Caller, Catalog
+from rankloop_ranking.objects.backfills import Backfiller
 from rankloop_ranking.projects.units import Meter
 from rankloop_ranking.replica import Replica
 from rankloop_ranking.reranking.scoring import Scorer
@@ -21,12 +22,14 @@ class Backend:
         self.db = db
         self.catalog = catalog
         self.directory = Directory(db)
+        self.backfiller = Backfiller(db, self.directory, catalog)
         self.embedders = Embedders(catalog, ingest)
         self.replica = Replica(db, settings.index_memory_mb << 20)
         self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)
         # Some threads are always left for the calls that don't rerank.
         max_calls = settings.threads // 2
-        self.scorer = Scorer(catalog, settings.rerank_seconds, max_calls)
+        self.scorer = Scorer(catalog, max_calls)
+        self.rerank_seconds = settings.rerank_seconds
 
 
 @dataclass(frozen=True)

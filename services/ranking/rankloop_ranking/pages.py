@@ -7,6 +7,7 @@ from google.protobuf.message import Message
 
 from rankloop_common.errors import InvalidArgument, InvalidCursor
 from rankloop_common.paging import seal, unseal
+from rankloop_ranking.json_size import MOST_GROWTH, json_size
 
 MAX_PAGE_SIZE = 1000
 MAX_REPLY_BYTES = 32 << 20
@@ -48,20 +49,35 @@ class Pager:
 
 
 class Room:
-    """What is left of one reply."""
+    """What is left of one reply, as protobuf or as the JSON of a REST call."""
 
-    def __init__(self) -> None:
+    def __init__(self, rest: bool) -> None:
+        self._rest = rest
         self._bytes = MAX_REPLY_BYTES - _ENVELOPE_BYTES
+        self._items = 0
+        self._unmeasured: list[Message] = []
+        self._unmeasured_bytes = 0
 
     def takes(self, item: Message) -> bool:
-        """Counts an item, and tells whether the reply still fits."""
-        self._bytes -= item.ByteSize() + _FRAMING_BYTES
-        return self._bytes >= 0
+        """Counts an item, and tells whether the reply still fits. The first always does, or no
+        page could get past it."""
+        self._items += 1
+        size = item.ByteSize() + _FRAMING_BYTES
+        if not self._rest:
+            self._bytes -= size
+        else:
+            # Measuring JSON is slow, and few replies come near enough to the limit to need it.
+            self._unmeasured.append(item)
+            self._unmeasured_bytes += size
+            if self._unmeasured_bytes * MOST_GROWTH > self._bytes:
+                self._bytes -= sum(map(json_size, self._unmeasured))
+                self._unmeasured, self._unmeasured_bytes = [], 0
+        return self._bytes >= 0 or self._items == 1
 
 
-def fill_page(pager: Pager, page: Any, items: Iterable[tuple[str, Message]]) -> str:
+def fill_page(pager: Pager, page: Any, items: Iterable[tuple[str, Message]], rest: bool) -> str:
     """Fills a repeated field from pairs of key and message. Returns the next page's token."""
-    room, last = Room(), ""
+    room, last = Room(rest), ""
     for key, item in items:
         if len(page) == pager.size or not room.takes(item):
             return pager.token(last)

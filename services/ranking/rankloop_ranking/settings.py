@@ -24,7 +24,7 @@ class RankingSettings(ServiceSettings):
     index_memory_mb: Annotated[int, Field(ge=1, default_factory=_a_third_of_the_memory)]
     """The memory that the loaded collections may take together."""
     rerank_seconds: Annotated[float, Field(gt=0, le=60)] = 10
-    """The longest that reranking may take in one call."""
+    """The longest that reranking may take in one search."""
     free_units: Annotated[int, Field(ge=0, le=2**53)] = 80_000
     """Each project's ranking units for 30 days."""
     price_per_1000_units: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0

@@ -107,6 +107,16 @@ trainings = Table(
     Column("saved", LargeBinary, nullable=False),
 )
 
+# The objects up to `last_id` have the embedded fields that an operation added.
+backfills = Table(
+    "backfills",
+    metadata,
+    Column("operation_id", _ID, primary_key=True),
+    _owner("collection"),
+    Column("last_id", _ID, nullable=False),
+    Column("due", _TIME, nullable=False),
+)
+
 changes = Table(
     "changes",
     metadata,

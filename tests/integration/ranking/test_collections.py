@@ -22,6 +22,7 @@ from support.ranking_api import (
     item,
     refused,
     schema,
+    values_of,
 )
 from support.stacks import eventually
 
@@ -118,7 +119,7 @@ def test_a_request_may_repeat_the_served_model_but_not_set_it(api, built_in_mode
 
 
 @both_transports
-def test_a_mask_can_add_one_field_and_objects_are_embedded_at_their_next_write(api, built_in_model):
+def test_a_mask_can_add_one_field_and_the_objects_that_are_there_get_it(api, built_in_model):
     books = api.new_collection(FIELDS, objects={"a": item({"title": "Sailing"}, v=[1, 0])})
     assert ids(books.search(by_vector([1, 0]))) == ["a"]
     changed = change(
@@ -130,11 +131,19 @@ def test_a_mask_can_add_one_field_and_objects_are_embedded_at_their_next_write(a
     )
     assert data_of(changed, "data_schema") == schema({**FIELDS, "first_author": "string"})
     assert (sorted(changed.vector_schema), changed.display_name) == (["embedding", "v"], "")
-    assert ids(books.search(by_meaning("boats"))) == []
-    books.update("a", {"title": "Sailing"})
     assert ids(books.search(by_meaning("boats"))) == ["a"]
     with invalid("update_mask"):
         change(books, ["colour"])
+
+
+def test_a_field_can_come_to_be_embedded_and_keeps_the_supplied_vectors(api, built_in_model):
+    objects = {"sea": item({"title": "Sailing"}, v=[1, 0]), "dog": item({"title": "Puppies"})}
+    books = api.new_collection(FIELDS, objects=objects)
+    assert ids(books.search(by_vector([1, 0]))) == ["sea"]
+    books.change(vector_schema={"v": embedded("{title}", dimensions=2)})
+    assert ids(books.search(by_meaning("boats", "v"))) == ["sea", "dog"]
+    assert ids(books.search(by_vector([1, 0]))) == ["sea", "dog"]
+    assert values_of(books.get("sea"), "v") == [1, 0]
 
 
 def test_updates_of_one_collection_at_once_all_hold(api):

@@ -134,6 +134,17 @@ def test_past_32_mib_a_page_is_shortened_and_a_search_is_refused(api):
     assert books.count(filter={"year": {"$eq": 1}}) == 36
 
 
+def test_over_rest_the_limit_is_on_the_json(api):
+    objects = {f"b{n:02}": item({"blob": "<" * 500_000}, v=[1, 0]) for n in range(12)}
+    books = api.new_collection(FIELDS, objects=objects)
+    path = f"/v1beta/{books.name}/dataObjects"
+    page = api.raw.post(f"{path}:query", {"output_fields": EVERYTHING})
+    assert 30 << 20 < len(page.content) <= 32 << 20 and page.json()["nextPageToken"]
+    search = by_vector([1, 0], top_k=12, output_fields=EVERYTHING)
+    assert "Ask for less" in api.raw.post(f"{path}:search", search).text
+    assert len(books.search(search).results) == 12
+
+
 @pytest.mark.usefixtures("built_in_model")
 class TestEmbeddedFields:
     def test_a_supplied_vector_serves_vector_search_and_never_semantic_search(self, api):
@@ -154,6 +165,15 @@ class TestEmbeddedFields:
         books.update("a", mask=["vectors.e"])
         assert list(books.update("a", {"year": 1}).vectors) == []
         assert list(books.update("a", {"title": "B"}).vectors) == ["e"]
+
+    def test_replacing_all_vectors_leaves_the_embedded_ones_filled(self, api):
+        fields = {name: embedded("{title}", dimensions=2) for name in ("e", "own", "gone")}
+        objects = {"a": item({"title": "A"}, own=[9, 9], v=[1, 0])}
+        books = api.new_collection(FIELDS, {**fields, "v": dense(2), "s": SPARSE}, objects)
+        made = values_of(books.update("a", mask=["vectors.gone"]), "e")
+        found = books.update("a", mask=["vectors"], s={1: 1})
+        assert sorted(found.vectors) == ["e", "gone", "own", "s"]
+        assert [values_of(found, name) for name in fields] == [made] * 3
 
     def test_updates_at_once_lose_nothing_and_leave_the_vector_of_the_last_text(
         self, api, built_in_model

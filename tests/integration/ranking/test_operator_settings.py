@@ -12,6 +12,7 @@ import pytest
 from google.cloud import vectorsearch_v1
 from google.rpc import code_pb2
 
+from rankloop import Client, indexing
 from rankloop_api import Account, ok, parse_time
 from rankloop_common.base_models import ENGLISH_EMBEDDER
 from support.ranking_api import (
@@ -41,13 +42,17 @@ FALLBACK = (
 
 class StandIn(BaseHTTPRequestHandler):
     """A reranker in TEI's style that does as the query says, and else prefers long texts. On
-    `/embed/N` it is an embedder whose every vector is the Nth axis."""
+    `/embed/N` it is an embedder whose every vector is the Nth axis, and which can be held."""
 
     hanging, release = threading.Semaphore(0), threading.Event()
+    held, let_go = threading.Semaphore(0), threading.Event()
 
     def do_POST(self):
         sent = json.loads(self.rfile.read(int(self.headers["content-length"])))
         if self.path.startswith("/embed"):
+            if "hold" in sent["inputs"]:
+                self.held.release()
+                self.let_go.wait(60)
             axis = [float(n == int(self.path[-1])) for n in range(2)]
             return self.answer(200, [axis for _ in sent["inputs"]])
         query = sent["query"]
@@ -189,12 +194,35 @@ def test_a_collection_keeps_the_revision_of_the_projects_model_that_it_began_wit
 
     ok(own.project.post("/models", {"slug": "hub", "source": ENGLISH_EMBEDDER}), 201)
     assert ids(new_collection("hub", 384).search(by_meaning("egg", "e"))) == ["a"]
+    ok(own.project.post("/models", {"slug": "text-embedding-ours", "source": "axis/1"}), 201)
+    assert list(new_collection("text-embedding-ours").get("a").vectors["e"].dense.values) == [0, 1]
     ok(own.project.post("/models", {"slug": "bare"}), 201)
     with invalid("model_id"):
         new_collection("bare")
     ok(own.project.post("/models", {"slug": "unlisted", "source": "/no/such/folder"}), 201)
     with refused("FAILED_PRECONDITION", naming=["allowed"]):
         new_collection("unlisted")
+
+
+def test_a_new_embedded_field_reaches_every_object_before_its_operation_is_done(own):
+    fields = {"e": embedded("{text}", "axis/0", 2)}
+    objects = {f"d{n:03}": item({"text": "egg", "note": str(n)}) for n in range(300)}
+    objects["d299"]["data"]["note"] = "hold"
+    books = own.new_collection({"text": "string", "note": "string"}, fields, objects)
+    etag = books.get("d299").etag
+    with ThreadPoolExecutor(1) as pool:
+        # It begins under the old schema, and ends when the backfill has passed its id.
+        late = pool.submit(books.add, "a", {"text": "hold"})
+        assert StandIn.held.acquire(timeout=30)
+        fields["held"] = embedded("{note}", "axis/1", 2)
+        request = {"collection": {"name": books.name, "vector_schema": fields}}
+        operation = own.admin.update_collection(request, **ONCE)
+        assert StandIn.held.acquire(timeout=30) and not operation.done()
+        StandIn.let_go.set()
+        late.result()
+    assert "held" in operation.result(60).vector_schema
+    assert len(books.search(by_meaning("any", "held", top_k=1000)).results) == 301
+    assert books.get("d299").etag == etag
 
 
 def heavy(api, megabytes):
@@ -254,3 +282,15 @@ def test_the_largest_search_that_the_limits_allow_takes_bounded_memory(own, own_
     with invalid("ask for less"):
         books.batch(searches, timeout=60)
     assert peak_megabytes() - before < 500
+
+
+def test_a_search_by_the_operators_embedder_can_be_reported(own_stack, tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,text\na,Tea\n")
+    with Client(own_stack.url, own_stack.api_key, project="reported") as client:
+        client.projects.create("reported")
+        options = indexing.Options(model="axis/0", language="en")
+        for _ in range(2):
+            indexing.index(client, path, "docs", options, lambda *_: None)
+        hits = client.search("docs", "tea", ranker=None, report=True)
+        client.flush()
+        assert client.events.get(hits.event_id).model == "axis-0"

@@ -4,9 +4,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
+import numpy as np
 import pytest
 
 from rankloop_api import ok
+from rankloop_ranking.index.memory.dense import MIN_TRAINED
 from support import google_clients
 from support.ranking_api import (
     Api,
@@ -19,6 +21,7 @@ from support.ranking_api import (
     item,
     refused,
 )
+from support.stacks import eventually
 
 FIELDS = {"title": "string"}
 ALL = by_vector([1, 0], top_k=100)
@@ -53,6 +56,37 @@ def test_a_write_on_one_replica_is_found_at_once_on_the_other(replicas):
     views[0].drop(force=True)
     replicas[0].start_collection(name, vector_schema={"v": dense(2)}).result(60)
     assert ids(views[1].search(ALL)) == []
+
+
+def test_an_index_is_trained_in_the_background_and_stays_true_to_writes(replicas, fresh, stack):
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(64, 8)).repeat(MIN_TRAINED // 64, axis=0)
+    vectors += random.normal(scale=0.3, size=vectors.shape)
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).round(3).tolist()
+    books = fresh.new_collection({"group": "integer"}, {"v": dense(8)})
+    for start in range(0, MIN_TRAINED, 1000):
+        each = [
+            {"data_object_id": str(n), "data_object": item({"group": n % 4}, v=vectors[n])}
+            for n in range(start, start + 1000)
+        ]
+        ok(fresh.raw.post(f"/v1beta/{books.name}/dataObjects:batchCreate", {"requests": each}))
+    books.add_index()
+    views = [replica.collection(books.id) for replica in replicas]
+    views[0].search(by_vector(vectors[0]))
+    saved = "SELECT 1 FROM trainings JOIN collections ON uid = collection_uid WHERE id = %s"
+    with stack.database("ranking") as db:
+        eventually(lambda: db.execute(saved, [books.id]).fetchone())
+
+    books.delete("0")
+    books.add("new", {"group": 0}, v=[2 * value for value in vectors[0]])
+    for view in views:
+        for options in ({"top_k": 50}, {"top_k": 50, "filter": {"group": {"$eq": 0}}}):
+            found = view.search(by_vector(vectors[0], **options))
+            exact = view.search(by_vector(vectors[0], search_hint={"knn_hint": {}}, **options))
+            assert found.search_response_metadata.used_index.name.endswith("/by_v")
+            assert ids(found)[0] == "new" and "0" not in ids(found)
+            assert len({*ids(found)} & {*ids(exact)}) >= 48
+    books.drop(force=True)
 
 
 def test_units_are_exact_across_replicas(replicas, built_in_model):

@@ -53,3 +53,10 @@ def test_what_was_used_longest_ago_makes_room():
     for name in "one", "two", "one", "six":
         shelf.get(name, name.upper, PATIENT)
     assert [shelf.peek(name) for name in ("one", "two", "six")] == ["ONE", None, "SIX"]
+
+
+def test_a_caller_of_little_patience_does_not_wait_for_a_long_load():
+    downloaded = threading.Event()
+    with pytest.raises(Unavailable, match="still"):
+        Shelf(1).get("key", downloaded.wait, Caller("shop", math.inf, patience=0))
+    downloaded.set()

@@ -27,7 +27,7 @@ from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 from rankloop.api.v1 import options_pb2 as rankloop_dot_api_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n rankloop/ranking/v1/cohere.proto\x12\x13rankloop.ranking.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1drankloop/api/v1/options.proto\"\x98\x01\n\rRerankRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x11\n\tdocuments\x18\x04 \x03(\t\x12\x12\n\x05top_n\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBodyB\x08\n\x06_top_n\"\xb7\x02\n\x0eRerankResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12;\n\x07results\x18\x02 \x03(\x0b\x32*.rankloop.ranking.v1.RerankResponse.Result\x12\x36\n\x04meta\x18\x03 \x01(\x0b\x32(.rankloop.ranking.v1.RerankResponse.Meta\x1a\x30\n\x06Result\x12\r\n\x05index\x18\x01 \x01(\r\x12\x17\n\x0frelevance_score\x18\x02 \x01(\x01\x1a#\n\x0b\x42illedUnits\x12\x14\n\x0csearch_units\x18\x01 \x01(\r\x1aM\n\x04Meta\x12\x45\n\x0c\x62illed_units\x18\x01 \x01(\x0b\x32/.rankloop.ranking.v1.RerankResponse.BilledUnits2\xb5\x01\n\rCohereService\x12\x9d\x01\n\x06Rerank\x12\".rankloop.ranking.v1.RerankRequest\x1a#.rankloop.ranking.v1.RerankResponse\"J\x9a\xa9\x1c\x07\x08\x04\x18\x80\x80\x80\x10\x82\xd3\xe4\x93\x02\x39\",/api/{project=projects/*/*}/cohere/v2/rerank:\thttp_body\x1a\x04\x88\xa9\x1c\x03\x42\x36\n\x13rankloop.ranking.v1P\x01Z\x1drankloop/ranking/v1;rankingv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n rankloop/ranking/v1/cohere.proto\x12\x13rankloop.ranking.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1drankloop/api/v1/options.proto\"\x98\x01\n\rRerankRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\x11\n\tdocuments\x18\x04 \x03(\t\x12\x12\n\x05top_n\x18\x05 \x01(\rH\x00\x88\x01\x01\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBodyB\x08\n\x06_top_n\"\xb7\x02\n\x0eRerankResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12;\n\x07results\x18\x02 \x03(\x0b\x32*.rankloop.ranking.v1.RerankResponse.Result\x12\x36\n\x04meta\x18\x03 \x01(\x0b\x32(.rankloop.ranking.v1.RerankResponse.Meta\x1a\x30\n\x06Result\x12\r\n\x05index\x18\x01 \x01(\r\x12\x17\n\x0frelevance_score\x18\x02 \x01(\x01\x1a#\n\x0b\x42illedUnits\x12\x14\n\x0csearch_units\x18\x01 \x01(\r\x1aM\n\x04Meta\x12\x45\n\x0c\x62illed_units\x18\x01 \x01(\x0b\x32/.rankloop.ranking.v1.RerankResponse.BilledUnits2\xb8\x01\n\rCohereService\x12\xa0\x01\n\x06Rerank\x12\".rankloop.ranking.v1.RerankRequest\x1a#.rankloop.ranking.v1.RerankResponse\"M\x9a\xa9\x1c\n\x08\x04\x18\x80\x80\x80\x10(\xac\x02\x82\xd3\xe4\x93\x02\x39\",/api/{project=projects/*/*}/cohere/v2/rerank:\thttp_body\x1a\x04\x88\xa9\x1c\x03\x42\x36\n\x13rankloop.ranking.v1P\x01Z\x1drankloop/ranking/v1;rankingv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COHERESERVICE']._loaded_options = None
   _globals['_COHERESERVICE']._serialized_options = b'\210\251\034\003'
   _globals['_COHERESERVICE'].methods_by_name['Rerank']._loaded_options = None
-  _globals['_COHERESERVICE'].methods_by_name['Rerank']._serialized_options = b'\232\251\034\007\010\004\030\200\200\200\020\202\323\344\223\0029\",/api/{project=projects/*/*}/cohere/v2/rerank:\thttp_body'
+  _globals['_COHERESERVICE'].methods_by_name['Rerank']._serialized_options = b'\232\251\034\n\010\004\030\200\200\200\020(\254\002\202\323\344\223\0029\",/api/{project=projects/*/*}/cohere/v2/rerank:\thttp_body'
   _globals['_RERANKREQUEST']._serialized_start=146
   _globals['_RERANKREQUEST']._serialized_end=298
   _globals['_RERANKRESPONSE']._serialized_start=301
@@ -50,5 +50,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RERANKRESPONSE_META']._serialized_start=535
   _globals['_RERANKRESPONSE_META']._serialized_end=612
   _globals['_COHERESERVICE']._serialized_start=615
-  _globals['_COHERESERVICE']._serialized_end=796
+  _globals['_COHERESERVICE']._serialized_end=799
 # @@protoc_insertion_point(module_scope)

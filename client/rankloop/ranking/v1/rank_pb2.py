@@ -26,7 +26,7 @@ from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from rankloop.api.v1 import options_pb2 as rankloop_dot_api_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erankloop/ranking/v1/rank.proto\x12\x13rankloop.ranking.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1drankloop/api/v1/options.proto\"J\n\rRankingRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\"\xac\x02\n\x0bRankRequest\x12\x16\n\x0eranking_config\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05top_n\x18\x03 \x01(\x05\x12\r\n\x05query\x18\x04 \x01(\t\x12\x33\n\x07records\x18\x05 \x03(\x0b\x32\".rankloop.ranking.v1.RankingRecord\x12)\n!ignore_record_details_in_response\x18\x06 \x01(\x08\x12\x45\n\x0buser_labels\x18\x07 \x03(\x0b\x32\x30.rankloop.ranking.v1.RankRequest.UserLabelsEntry\x1a\x31\n\x0fUserLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"C\n\x0cRankResponse\x12\x33\n\x07records\x18\x05 \x03(\x0b\x32\".rankloop.ranking.v1.RankingRecord2\xcc\x02\n\x0bRankService\x12\xa8\x01\n\x04Rank\x12 .rankloop.ranking.v1.RankRequest\x1a!.rankloop.ranking.v1.RankResponse\"[\x9a\xa9\x1c\x07\x08\x04\x18\x80\x80\x80\x10\x82\xd3\xe4\x93\x02J\"E/v1beta/{ranking_config=projects/*/locations/*/rankingConfigs/*}:rank:\x01*\x1a\x91\x01\x88\xa9\x1c\x01\x92\xa9\x1c%\n\x1fgoogle.cloud.discoveryengine.v1\x12\x02v1\x92\xa9\x1c-\n#google.cloud.discoveryengine.v1beta\x12\x06v1beta\x92\xa9\x1c/\n$google.cloud.discoveryengine.v1alpha\x12\x07v1alphaB6\n\x13rankloop.ranking.v1P\x01Z\x1drankloop/ranking/v1;rankingv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erankloop/ranking/v1/rank.proto\x12\x13rankloop.ranking.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1drankloop/api/v1/options.proto\"J\n\rRankingRecord\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\t\x12\r\n\x05score\x18\x04 \x01(\x02\"\xac\x02\n\x0bRankRequest\x12\x16\n\x0eranking_config\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05top_n\x18\x03 \x01(\x05\x12\r\n\x05query\x18\x04 \x01(\t\x12\x33\n\x07records\x18\x05 \x03(\x0b\x32\".rankloop.ranking.v1.RankingRecord\x12)\n!ignore_record_details_in_response\x18\x06 \x01(\x08\x12\x45\n\x0buser_labels\x18\x07 \x03(\x0b\x32\x30.rankloop.ranking.v1.RankRequest.UserLabelsEntry\x1a\x31\n\x0fUserLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"C\n\x0cRankResponse\x12\x33\n\x07records\x18\x05 \x03(\x0b\x32\".rankloop.ranking.v1.RankingRecord2\xcf\x02\n\x0bRankService\x12\xab\x01\n\x04Rank\x12 .rankloop.ranking.v1.RankRequest\x1a!.rankloop.ranking.v1.RankResponse\"^\x9a\xa9\x1c\n\x08\x04\x18\x80\x80\x80\x10(\xac\x02\x82\xd3\xe4\x93\x02J\"E/v1beta/{ranking_config=projects/*/locations/*/rankingConfigs/*}:rank:\x01*\x1a\x91\x01\x88\xa9\x1c\x01\x92\xa9\x1c%\n\x1fgoogle.cloud.discoveryengine.v1\x12\x02v1\x92\xa9\x1c-\n#google.cloud.discoveryengine.v1beta\x12\x06v1beta\x92\xa9\x1c/\n$google.cloud.discoveryengine.v1alpha\x12\x07v1alphaB6\n\x13rankloop.ranking.v1P\x01Z\x1drankloop/ranking/v1;rankingv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,7 +39,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RANKSERVICE']._loaded_options = None
   _globals['_RANKSERVICE']._serialized_options = b'\210\251\034\001\222\251\034%\n\037google.cloud.discoveryengine.v1\022\002v1\222\251\034-\n#google.cloud.discoveryengine.v1beta\022\006v1beta\222\251\034/\n$google.cloud.discoveryengine.v1alpha\022\007v1alpha'
   _globals['_RANKSERVICE'].methods_by_name['Rank']._loaded_options = None
-  _globals['_RANKSERVICE'].methods_by_name['Rank']._serialized_options = b'\232\251\034\007\010\004\030\200\200\200\020\202\323\344\223\002J\"E/v1beta/{ranking_config=projects/*/locations/*/rankingConfigs/*}:rank:\001*'
+  _globals['_RANKSERVICE'].methods_by_name['Rank']._serialized_options = b'\232\251\034\n\010\004\030\200\200\200\020(\254\002\202\323\344\223\002J\"E/v1beta/{ranking_config=projects/*/locations/*/rankingConfigs/*}:rank:\001*'
   _globals['_RANKINGRECORD']._serialized_start=116
   _globals['_RANKINGRECORD']._serialized_end=190
   _globals['_RANKREQUEST']._serialized_start=193
@@ -49,5 +49,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RANKRESPONSE']._serialized_start=495
   _globals['_RANKRESPONSE']._serialized_end=562
   _globals['_RANKSERVICE']._serialized_start=565
-  _globals['_RANKSERVICE']._serialized_end=897
+  _globals['_RANKSERVICE']._serialized_end=900
 # @@protoc_insertion_point(module_scope)

@@ -29,7 +29,8 @@ if _version_not_supported:
 
 
 class VectorSearchServiceStub:
-    """Manages collections and their indexes. A write answers an operation that is done already.
+    """Manages collections and their indexes. A write answers an operation that is done already, unless
+    it adds an embedded field and objects are still being embedded.
     """
 
     def __init__(self, channel):
@@ -101,7 +102,8 @@ class VectorSearchServiceStub:
 
 
 class VectorSearchServiceServicer:
-    """Manages collections and their indexes. A write answers an operation that is done already.
+    """Manages collections and their indexes. A write answers an operation that is done already, unless
+    it adds an embedded field and objects are still being embedded.
     """
 
     def ListCollections(self, request, context):
@@ -260,7 +262,8 @@ def add_VectorSearchServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class VectorSearchService:
-    """Manages collections and their indexes. A write answers an operation that is done already.
+    """Manages collections and their indexes. A write answers an operation that is done already, unless
+    it adds an embedded field and objects are still being embedded.
     """
 
     @staticmethod

@@ -30,7 +30,9 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class VectorSearchServiceStub:
-    """Manages collections and their indexes. A write answers an operation that is done already."""
+    """Manages collections and their indexes. A write answers an operation that is done already, unless
+    it adds an embedded field and objects are still being embedded.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -63,7 +65,9 @@ class VectorSearchServiceStub:
 
 @_typing.type_check_only
 class VectorSearchServiceAsyncStub(VectorSearchServiceStub):
-    """Manages collections and their indexes. A write answers an operation that is done already."""
+    """Manages collections and their indexes. A write answers an operation that is done already, unless
+    it adds an embedded field and objects are still being embedded.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListCollections: _aio.UnaryUnaryMultiCallable[_collection_pb2.ListCollectionsRequest, _collection_pb2.ListCollectionsResponse]  # type: ignore[assignment]
@@ -92,7 +96,9 @@ class VectorSearchServiceAsyncStub(VectorSearchServiceStub):
     """UNIMPLEMENTED. Read the objects with `QueryDataObjects`."""
 
 class VectorSearchServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Manages collections and their indexes. A write answers an operation that is done already."""
+    """Manages collections and their indexes. A write answers an operation that is done already, unless
+    it adds an embedded field and objects are still being embedded.
+    """
 
     @_abc_1.abstractmethod
     def ListCollections(

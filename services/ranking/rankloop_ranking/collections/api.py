@@ -1,5 +1,6 @@
 """The handlers for collections and indexes."""
 
+import time
 from contextlib import closing
 from functools import partial
 
@@ -18,9 +19,12 @@ from rankloop_ranking import names
 from rankloop_ranking.backend import Service, caller_of, waiting_caller
 from rankloop_ranking.collections import rules, store
 from rankloop_ranking.names import Name
+from rankloop_ranking.objects import backfills
 from rankloop_ranking.operations.store import Write
 from rankloop_ranking.pages import Pager, fill_page, refuse_filter
 from rankloop_ranking.projects import store as projects
+
+FIRST_STEP_SECONDS = 10
 
 
 class NoCloudStorage(Unimplemented):
@@ -40,7 +44,7 @@ class VectorSearchService(Service):
                 (id, _named(pb.Collection.FromString(message), f"{root}/collections/{id}"))
                 for id, message in rows
             )
-            reply.next_page_token = fill_page(pager, reply.collections, items)
+            reply.next_page_token = fill_page(pager, reply.collections, items, call.rest)
         return reply
 
     def GetCollection(self, request: pb.GetCollectionRequest, call: Call) -> pb.Collection:
@@ -101,7 +105,7 @@ class VectorSearchService(Service):
                 for id in store.index_fields(tx, uid)
                 if id > pager.after
             )
-            reply.next_page_token = fill_page(pager, reply.indexes, items)
+            reply.next_page_token = fill_page(pager, reply.indexes, items, call.rest)
         return reply
 
     def GetIndex(self, request: index_pb2.GetIndexRequest, call: Call) -> Index:
@@ -179,9 +183,16 @@ class VectorSearchService(Service):
             if store.head(tx, project, id, lock=True).revision != entry.revision:
                 raise Aborted
             store.replace(tx, entry.uid, message, models)
+            if models.keys() - entry.models.keys() and store.holds_objects(tx, entry.uid):
+                backfills.start(tx, entry.uid, write.id)
             return message
 
-        return write.commit(update)
+        operation = write.commit(update)
+        # So that a small collection's operation is done when it is answered.
+        deadline = min(write.call.deadline, time.monotonic() + FIRST_STEP_SECONDS)
+        if not operation.done and self.backend.backfiller.step(deadline, write.id):
+            return write.read()
+        return operation
 
     def _write(self, call: Call, request_id: str, verb: str, name: Name) -> Write:
         target = "collections/" + "/indexes/".join(name.ids)

@@ -1,7 +1,7 @@
 """What a collection or an index may be, and how an update changes one."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from google.protobuf.field_mask_pb2 import FieldMask
 from google.protobuf.json_format import MessageToDict, ParseDict, ParseError
@@ -54,7 +54,7 @@ def updated_collection(
     definition = Definition(message)
     entry.definition.fields.check_grows_to(definition.fields)
     for name, field in entry.message.vector_schema.items():
-        if name not in message.vector_schema or _type(message.vector_schema[name]) != _type(field):
+        if name not in message.vector_schema or not _keeps(message.vector_schema[name], field):
             raise InvalidArgument(
                 f"vector_schema.{name}: schemas only grow, so a field keeps its kind, size, model "
                 "and template. Add another field."
@@ -135,11 +135,12 @@ def _merged(stored: Resource, sent: Resource, paths: Sequence[list[str]]) -> Res
     return merged
 
 
-def _type(field: VectorField) -> Any:
-    """All that decides a field's vectors."""
-    config = field.dense_vector.vertex_embedding_config
-    kind = field.WhichOneof("vector_type_config")
-    return kind, field.dense_vector.dimensions, config.model_id, config.text_template
+def _keeps(new: VectorField, old: VectorField) -> bool:
+    """A field that was not embedded may come to be. A sparse one has 0 dimensions."""
+    was, now = old.dense_vector.vertex_embedding_config, new.dense_vector.vertex_embedding_config
+    same_embedding = (was.model_id, was.text_template) == (now.model_id, now.text_template)
+    same_size = new.dense_vector.dimensions == old.dense_vector.dimensions
+    return same_size and (same_embedding or not was.text_template)
 
 
 def _pin_new_fields(

@@ -119,5 +119,5 @@ class ServedModelService(Service):
         with self.backend.db.autocommit() as connection:
             language = choice.language or projects.read(connection, project).language
         model_id = choice.model or self.backend.catalog.default_embedder(language)
-        name = embedders.serving(model_id, language)
+        name = embedders.serving(project, model_id, language)
         return language, name, embedders.named(project, name, waiting_caller(call), "model")

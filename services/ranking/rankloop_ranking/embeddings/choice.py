@@ -27,9 +27,11 @@ class Embedders:
             "project's own model that has a source."
         )
 
-    def serving(self, model_id: str, language: str) -> str:
-        """The name of the model that serves a `model_id`, which differs for Google's ids."""
-        return self.catalog.serving_embedder(model_id, language) or model_id
+    def serving(self, project: str, model_id: str, language: str) -> str:
+        """The name of the model that serves a `model_id`, which differs for Google's ids. A model
+        of the project's own may have a slug that looks like one of those."""
+        name = self.catalog.serving_embedder(model_id, language) or model_id
+        return model_id if name == model_id or self._source(project, model_id) else name
 
     def pin(
         self,
@@ -41,7 +43,7 @@ class Embedders:
         where: str,
     ) -> PinnedModel:
         """The model for a new dense field, which stands at `where` in the request."""
-        name = self.serving(model_id, language)
+        name = self.serving(project, model_id, language)
         embedder = self.named(project, name, caller, f"{where}.vertex_embedding_config.model_id")
         if name == model_id and dimensions != embedder.dimensions:
             raise InvalidArgument(f"{where}.dimensions: {name} makes {embedder.dimensions}.")

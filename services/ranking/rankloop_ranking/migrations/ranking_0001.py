@@ -64,6 +64,13 @@ CREATE TABLE trainings (
     saved bytea NOT NULL,
     PRIMARY KEY (collection_uid, field)
 );
+CREATE TABLE backfills (
+    operation_id text COLLATE "C",
+    collection_uid uuid REFERENCES collections ON DELETE CASCADE,
+    last_id text COLLATE "C" NOT NULL,
+    due timestamptz NOT NULL,
+    PRIMARY KEY (operation_id, collection_uid)
+);
 CREATE TABLE changes (
     collection_uid uuid REFERENCES collections ON DELETE CASCADE,
     version bigint,

@@ -1,5 +1,6 @@
 """Whom a piece of model work is for, and how long they will wait for it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -20,6 +21,9 @@ class Caller:
 
     gone: Callable[[], bool] = lambda: False
     """Whether the caller has left. It is only asked on the thread that made the call."""
+
+    patience: float = math.inf
+    """A model that began to load more than this many seconds ago is not waited for."""
 
     @property
     def seconds_left(self) -> float:

@@ -21,6 +21,8 @@ RANKER_ALIASES = (
     "semantic-ranker-default@latest",
     "semantic-ranker-fast-004",
     "semantic-ranker-default-004",
+    "semantic-ranker-default-003",
+    "semantic-ranker-default-002",
     "semantic-ranker-512@latest",
 )
 

@@ -15,8 +15,6 @@ V = TypeVar("V")
 
 MOST_AT_ONCE = 16
 RETRY_SECONDS = 5.0
-# A long download must not hold every request until its deadline.
-PATIENCE_SECONDS = 60.0
 
 
 class StillLoading(Unavailable):
@@ -25,7 +23,7 @@ class StillLoading(Unavailable):
 
 @dataclass
 class _Making(Generic[V]):
-    worth_waiting_until: float
+    began: float
     done: threading.Event = field(default_factory=threading.Event)
     outcome: V | Refusal = field(default_factory=StillLoading)
 
@@ -55,7 +53,7 @@ class Shelf(Generic[V]):
                 raise type(failure)(failure.message)
             making = self._making.get(key) or self._start(key, make)
         try:
-            deadline = min(caller.deadline, making.worth_waiting_until)
+            deadline = min(caller.deadline, making.began + caller.patience)
             replace(caller, deadline=deadline).wait(making.done)
         except DeadlineExceeded:
             raise StillLoading from None
@@ -66,7 +64,7 @@ class Shelf(Generic[V]):
     def _start(self, key: Hashable, make: Callable[[], V]) -> _Making[V]:
         if len(self._making) >= MOST_AT_ONCE:
             raise ResourceExhausted("Too many models are loading. Retry shortly.")
-        making = self._making[key] = _Making(time.monotonic() + PATIENCE_SECONDS)
+        making = self._making[key] = _Making(time.monotonic())
         # A daemon, so that a download doesn't keep the process from ending.
         threading.Thread(
             target=self._make, args=(key, make, making), name="model-loader", daemon=True

@@ -15,12 +15,14 @@ _RECORD = text("""
     WITH head AS (
         UPDATE collections SET version = version + :count, stamp = :stamp
         WHERE uid = :uid AND project_uid IS NOT NULL
-        RETURNING uid, version, stamp
+        RETURNING uid, version, stamp, revision
     ), pruned AS (
         DELETE FROM changes
         WHERE collection_uid = :uid AND version < (SELECT version - :kept FROM head)
+    ), logged AS (
+        INSERT INTO changes SELECT uid, version, stamp, CAST(:ids AS text[]) FROM head
     )
-    INSERT INTO changes SELECT uid, version, stamp, CAST(:ids AS text[]) FROM head
+    SELECT revision FROM head
 """)
 
 
@@ -31,11 +33,14 @@ class Position(NamedTuple):
     stamp: int
 
 
-def record(tx: Connection, uid: str, collection_id: str, ids: list[str]) -> None:
-    """Begins a write. It locks the collection, so the log's order is the order of commits."""
+def record(tx: Connection, uid: str, collection_id: str, ids: list[str]) -> int:
+    """Begins a write, and returns the collection's revision. It locks the collection, so the log's
+    order is the order of commits."""
     values = {"uid": uid, "ids": ids, "count": len(ids), "stamp": secrets.randbits(63)}
-    if not tx.execute(_RECORD, values | {"kept": KEPT_IDS}).rowcount:
+    revision: int | None = tx.scalar(_RECORD, values | {"kept": KEPT_IDS})
+    if revision is None:
         raise not_found("collections", collection_id)
+    return revision
 
 
 def head(tx: Connection, uid: str, collection_id: str) -> tuple[Position, int]:

@@ -52,6 +52,7 @@ class Edit:
     def update(self, data: dict[str, Any], kept: Vectors) -> Draft:
         """Changes the stored `data` and vectors in place."""
         definition, where, named = self._definition, f"{self.where}update_mask", set()
+        replaces_all = False
         if not self._paths:
             data |= self._data
             named = self._vectors.supplied
@@ -63,7 +64,7 @@ class Edit:
                     masks.replace(data, self._data, inner, where)
                 case ["vectors"]:
                     named |= definition.slots.keys()
-                    kept.texts.clear()  # What was not supplied is embedded anew.
+                    replaces_all = True
                 case ["vectors", name]:
                     named.add(definition.slot(masks.spelling(name, definition.slots), where).name)
                 case [name] if name in _SET_BY_THE_SERVICE:
@@ -74,6 +75,9 @@ class Edit:
             kept.take(self._vectors, name)
         supplied = named & self._vectors.supplied
         kept.removed = (kept.removed | named.intersection(definition.templates)) - supplied
+        if replaces_all:  # What was not supplied is embedded, unless it has been.
+            kept.removed.clear()
+            kept.texts = {name: kept.texts[name] for name in kept.made}
         return self._draft(data, kept, supplied)
 
     def _draft(self, data: dict[str, Any], kept: Vectors, supplied: set[str]) -> Draft:

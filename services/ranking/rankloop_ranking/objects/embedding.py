@@ -16,7 +16,7 @@ class Embeddings:
     """
 
     def __init__(self, entry: Entry, catalog: Catalog, caller: Caller) -> None:
-        self._entry, self._catalog, self._caller = entry, catalog, caller
+        self.entry, self._catalog, self._caller = entry, catalog, caller
         self._known: dict[tuple[Pin, bytes], bytes] = {}
         self._lacking: dict[Pin, dict[bytes, str]] = defaultdict(dict)
 
@@ -27,9 +27,11 @@ class Embeddings:
     def settle(self, draft: Draft) -> None:
         """Brings the draft's vectors in line with its data, unless that leaves some `lacking`."""
         vectors = draft.vectors
-        for name, template in self._entry.definition.templates.items():
-            model, text = self._entry.models[name], template.fill(draft.data)
+        for name, template in self.entry.definition.templates.items():
+            model, text = self.entry.models[name], template.fill(draft.data)
             digest = hashlib.sha256(text.encode()).digest()[:16]
+            if name in vectors.dense and name not in vectors.texts:
+                draft.supplied.add(name)  # It was, before the field came to be embedded.
             if name in draft.supplied and not model.stands_in:
                 vectors.made.pop(name, None)
             elif vectors.texts.get(name) == digest:

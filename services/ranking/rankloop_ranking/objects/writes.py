@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from rankloop_common.database import Database
 from rankloop_common.errors import Aborted, InvalidArgument
 from rankloop_ranking import names
-from rankloop_ranking.collections.directory import Entry
+from rankloop_ranking.collections.directory import Entry, read_entry
 from rankloop_ranking.models import Caller, Catalog
 from rankloop_ranking.objects import changes, store
 from rankloop_ranking.objects.edits import Draft, Edit
@@ -20,6 +20,8 @@ from rankloop_ranking.objects.store import Stored
 from rankloop_ranking.objects.vectors import Vectors
 
 MAX_VECTOR_BYTES = 16 << 20
+
+Settle = Callable[[Draft], None]
 
 
 @dataclass(frozen=True)
@@ -36,40 +38,47 @@ class Writer:
         for edit in edits:
             self.caller.check()
             drafts.append(edit.create())
-            embeddings.settle(drafts[-1])
-        if embeddings.lacking:
-            with self.db.autocommit() as connection:
-                self._refuse_taken(connection, ids)  # Before the slow part.
-            self.end_turn()
-            embeddings.embed()
+        while True:
             for draft in drafts:
+                self.caller.check()
                 embeddings.settle(draft)
-        now = datetime.now(UTC)
-        rows = [_row(edit, draft, now, now) for edit, draft in zip(edits, drafts, strict=True)]
-        with self.db.begin() as tx:
-            changes.record(tx, self.entry.uid, self.entry.id, ids)
-            self._refuse_taken(tx, ids)
-            store.insert(tx, self.entry.uid, rows)
-        return rows
+            if embeddings.lacking:
+                with self.db.autocommit() as connection:
+                    self._refuse_taken(connection, ids)  # Before the slow part.
+                self._embed(embeddings)
+                continue
+            now, settled = datetime.now(UTC), embeddings.entry.models
+            rows = [_row(edit, draft, now, now) for edit, draft in zip(edits, drafts, strict=True)]
+            with self.db.begin() as tx:
+                self._begin(tx, ids, embeddings)
+                if embeddings.entry.models == settled:
+                    self._refuse_taken(tx, ids)
+                    store.insert(tx, self.entry.uid, rows)
+                    return rows
+                tx.rollback()
 
     def update(self, edits: Sequence[Edit]) -> Stored:
         """Returns the last object that it wrote."""
-        embeddings = Embeddings(self.entry, self.catalog, self.caller)
         by_id = {edit.id: edit for edit in edits}
-        while True:
-            with self.db.begin() as tx:
-                changes.record(tx, self.entry.uid, self.entry.id, list(by_id))
-                self._check_etags(tx, {edit.id: edit.etag for edit in edits})
-                for page in store.pages(tx, self.entry.uid, list(by_id)):
-                    rows = [self._updated(old, by_id[old.id], embeddings.settle) for old in page]
-                    if not embeddings.lacking:
-                        store.delete(tx, self.entry.uid, [row.id for row in rows])
-                        store.insert(tx, self.entry.uid, rows)
-                if not embeddings.lacking:
-                    return rows[-1]
-                tx.rollback()
-            self.end_turn()
-            embeddings.embed()
+
+        def edited(old: Stored, settle: Settle) -> Stored:
+            edit = by_id[old.id]
+            draft = edit.update(msgspec.json.decode(old.data), Vectors.unpack(old.vectors))
+            settle(draft)
+            return _row(edit, draft, old.create_time, max(datetime.now(UTC), old.update_time))
+
+        return self._rewrite(list(by_id), edited, {edit.id: edit.etag for edit in edits})[-1]
+
+    def embed_missing(self, ids: list[str]) -> None:
+        """Gives those of the objects that exist the embeddings that they lack. Nobody has edited
+        them, so their etags and times stay."""
+
+        def completed(old: Stored, settle: Settle) -> Stored:
+            vectors = Vectors.unpack(old.vectors)
+            settle(Draft(msgspec.json.decode(old.data), old.data, vectors, set()))
+            return old._replace(vectors=vectors.pack())
+
+        self._rewrite(ids, completed, {})
 
     def delete(self, etags: Mapping[str, str]) -> None:
         """Takes each id with the etag that the caller expects, or an empty one."""
@@ -78,12 +87,37 @@ class Writer:
             self._check_etags(tx, etags)
             store.delete(tx, self.entry.uid, etags)
 
-    def _updated(self, old: Stored, edit: Edit, settle: Callable[[Draft], None]) -> Stored:
-        self.caller.check()
-        data, vectors = msgspec.json.decode(old.data), Vectors.unpack(old.vectors)
-        draft = edit.update(data, vectors)
-        settle(draft)
-        return _row(edit, draft, old.create_time, max(datetime.now(UTC), old.update_time))
+    def _rewrite(
+        self, ids: list[str], change: Callable[[Stored, Settle], Stored], etags: Mapping[str, str]
+    ) -> list[Stored]:
+        """Returns the last page that it wrote."""
+        embeddings, rows = Embeddings(self.entry, self.catalog, self.caller), list[Stored]()
+        while True:
+            with self.db.begin() as tx:
+                self._begin(tx, ids, embeddings)
+                self._check_etags(tx, etags)
+                for page in store.pages(tx, self.entry.uid, ids):
+                    rows = []
+                    for old in page:
+                        self.caller.check()
+                        rows.append(change(old, embeddings.settle))
+                    if not embeddings.lacking:
+                        store.delete(tx, self.entry.uid, [row.id for row in rows])
+                        store.insert(tx, self.entry.uid, rows)
+                if not embeddings.lacking:
+                    return rows
+                tx.rollback()
+            self._embed(embeddings)
+
+    def _begin(self, tx: Connection, ids: list[str], embeddings: Embeddings) -> None:
+        """A field may have been added since the call began, and its backfill have passed by."""
+        uid, id = self.entry.uid, self.entry.id
+        if (revision := changes.record(tx, uid, id, ids)) != embeddings.entry.revision:
+            embeddings.entry = read_entry(tx, uid, id, revision)
+
+    def _embed(self, embeddings: Embeddings) -> None:
+        self.end_turn()
+        embeddings.embed()
 
     def _refuse_taken(self, connection: Connection, ids: list[str]) -> None:
         if taken := store.etags(connection, self.entry.uid, ids):

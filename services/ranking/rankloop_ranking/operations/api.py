@@ -27,7 +27,7 @@ class Operations(Service):
         pager, reply = Pager(request, project), pb.ListOperationsResponse()
         with self.backend.db.begin() as tx, closing(store.listed(tx, project, pager.after)) as rows:
             items = ((row.id, store.to_message(row, root)) for row in rows)
-            reply.next_page_token = fill_page(pager, reply.operations, items)
+            reply.next_page_token = fill_page(pager, reply.operations, items, call.rest)
         return reply
 
     def DeleteOperation(self, request: pb.DeleteOperationRequest, call: Call) -> Empty:

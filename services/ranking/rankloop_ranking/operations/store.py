@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -11,7 +11,7 @@ from google.longrunning.operations_pb2 import Operation
 from google.protobuf.any_pb2 import Any as Packed
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
-from sqlalchemy import Connection, Row, delete, func, insert, select
+from sqlalchemy import Connection, Row, delete, exists, func, insert, select
 
 from rankloop.ranking.v1 import collection_pb2, index_pb2
 from rankloop.ranking.v1.vector_search_service_pb2 import OperationMetadata
@@ -20,7 +20,7 @@ from rankloop_common.database import Database
 from rankloop_common.errors import InvalidArgument
 from rankloop_ranking.names import not_found
 from rankloop_ranking.projects import store as projects
-from rankloop_ranking.tables import operations
+from rankloop_ranking.tables import backfills, operations
 
 KEPT_FOR = timedelta(days=1)
 MAX_REQUEST_ID_BYTES = 128
@@ -29,6 +29,8 @@ _RESOURCES: dict[str, type[collection_pb2.Collection | index_pb2.Index]] = {
     "Collection": collection_pb2.Collection,
     "Index": index_pb2.Index,
 }
+_RUNNING = exists().where(backfills.c.operation_id == operations.c.id)
+_SELECT = select(operations, _RUNNING.label("running"))
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Write:
     root: str
     verb: str
     target: str
+    id: str = field(default_factory=lambda: f"operation-{uuid.uuid4()}")
+
+    def read(self) -> Operation:
+        """This call's operation, as it is now."""
+        with self.db.autocommit() as connection:
+            return self._own(connection)
 
     def repeated(self) -> Operation | None:
         """The first operation, if this call repeats one."""
@@ -61,7 +69,7 @@ class Write:
             result = work(tx)
             statement = insert(operations).values(
                 project_uid=self.call.access.project_uid,
-                id=f"operation-{uuid.uuid4()}",
+                id=self.id,
                 request_key=self._key() if self.request_id else None,
                 package=self.call.package,
                 verb=self.verb,
@@ -70,7 +78,11 @@ class Write:
                 result=result.SerializeToString(),
                 create_time=func.now(),
             )
-            return to_message(tx.execute(statement.returning(operations)).one(), self.root)
+            tx.execute(statement)
+            return self._own(tx)
+
+    def _own(self, connection: Connection) -> Operation:
+        return to_message(find(connection, self.call.access.project_uid, self.id), self.root)
 
     def _key(self) -> bytes:
         if len(self.request_id.encode()) > MAX_REQUEST_ID_BYTES:
@@ -78,7 +90,7 @@ class Write:
         return hashlib.sha256(f"{self.call.rpc.method.name} {self.request_id}".encode()).digest()
 
     def _first(self, connection: Connection) -> Operation | None:
-        statement = select(operations).where(
+        statement = _SELECT.where(
             operations.c.project_uid == self.call.access.project_uid,
             operations.c.request_key == self._key(),
         )
@@ -87,7 +99,7 @@ class Write:
 
 
 def find(connection: Connection, project: str, id: str) -> Row[Any]:
-    statement = select(operations).where(operations.c.project_uid == project, operations.c.id == id)
+    statement = _SELECT.where(operations.c.project_uid == project, operations.c.id == id)
     if row := connection.execute(statement).first():
         return row
     raise not_found("operations", id)
@@ -95,9 +107,7 @@ def find(connection: Connection, project: str, id: str) -> Row[Any]:
 
 def listed(tx: Connection, project: str, after: str) -> Generator[Row[Any], None, None]:
     """In the order of their ids, read a few at a time."""
-    statement = select(operations).where(
-        operations.c.project_uid == project, operations.c.id > after
-    )
+    statement = _SELECT.where(operations.c.project_uid == project, operations.c.id > after)
     with tx.execute(statement.order_by(operations.c.id).execution_options(yield_per=32)) as rows:
         yield from rows
 
@@ -112,9 +122,12 @@ def to_message(row: Row[Any], root: str, package: str = "") -> Operation:
     package, target = package or row.package, f"{root}/{row.target}"
     about = OperationMetadata(target=target, verb=row.verb, api_version=package.split(".")[-1])
     about.create_time.FromDatetime(row.create_time)
-    about.end_time.FromDatetime(row.create_time)
-    operation = Operation(name=f"{root}/operations/{row.id}", done=True)
+    operation = Operation(name=f"{root}/operations/{row.id}", done=not row.running)
+    if operation.done:
+        about.end_time.FromDatetime(row.create_time)
     _pack(operation.metadata, about, package)
+    if row.running:
+        return operation
     if row.result_type == Status.DESCRIPTOR.name:
         operation.error.ParseFromString(row.result)
     elif row.result_type in _RESOURCES:

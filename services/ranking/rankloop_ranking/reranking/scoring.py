@@ -1,6 +1,7 @@
 """One reranking, however it was asked for: the time allowed, the model, and the cost."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -49,8 +50,8 @@ def switched_off(access: Access) -> str:
 
 
 class Scorer:
-    def __init__(self, catalog: Catalog, seconds: float, max_calls: int) -> None:
-        self._catalog, self._seconds = catalog, seconds
+    def __init__(self, catalog: Catalog, max_calls: int) -> None:
+        self._catalog = catalog
         self._calls = threading.Semaphore(max_calls)
 
     def check_model(self, model: str, where: str) -> None:
@@ -67,26 +68,26 @@ class Scorer:
         records: Iterable[Record],
         caller: Caller,
         end_turn: Callable[[], None],
+        seconds: float = math.inf,
     ) -> Scored:
-        """`records` may be lazy: making them counts as the work. The caller charges the units.
+        """`records` may be lazy. Making them counts towards `seconds`, and waiting for the model to
+        load doesn't. The caller charges the units.
 
         From `end_turn` on, the call only waits, and the model's queue bounds what it holds.
         """
         if not self._calls.acquire(blocking=False):
             raise ResourceExhausted("The reranker's queue is full. Retry shortly.")
         try:
-            caller = replace(
-                caller, deadline=min(caller.deadline, time.monotonic() + self._seconds)
-            )
-            texts, sizes = [], []
+            texts, sizes, hurried = [], [], _within(seconds, caller)
             for title, content in records:
-                caller.check()
+                hurried.check()
                 text = f"{title}\n{content}" if title and content else title or content
                 texts.append(text[:MAX_CHARACTERS])
                 sizes.append(len(title.encode()) + len(content.encode()))
             end_turn()
+            seconds = hurried.seconds_left
             reranker = self._catalog.reranker(model, language, caller)
-            logits = reranker.score(query[:MAX_CHARACTERS], texts, caller)
+            logits = reranker.score(query[:MAX_CHARACTERS], texts, _within(seconds, caller))
             return Scored(logits, reranker.digest, units.cost(sizes))
         except FAILURES:
             raise
@@ -95,3 +96,7 @@ class Scorer:
             raise RerankingUnavailable from None
         finally:
             self._calls.release()
+
+
+def _within(seconds: float, caller: Caller) -> Caller:
+    return replace(caller, deadline=min(caller.deadline, time.monotonic() + seconds))

@@ -56,7 +56,7 @@ class DataObjectSearchService(Service):
         else:
             ids = run.open().ids(passes, after=pager.after, limit=pager.size + 1)
         page = ids[: pager.size]
-        token = fill_page(pager, reply.data_objects, run.objects(page, output))
+        token = fill_page(pager, reply.data_objects, run.objects(page, output), call.rest)
         reply.next_page_token = token or (pager.token(page[-1]) if len(ids) > len(page) else "")
         return reply
 
@@ -112,7 +112,7 @@ class DataObjectSearchService(Service):
             raise InvalidArgument("combine.top_k: must not be negative.")
         reranking = None
         if ranker.HasField("vertex_ranker"):
-            reranking = Reranking(ranker.vertex_ranker, run.entry, self.backend.scorer)
+            reranking = Reranking(ranker.vertex_ranker, run.entry, self.backend)
             if combine.top_k > reranking.top_n:
                 raise InvalidArgument("combine.top_k: may not pass the vertex_ranker's top_n.")
             if not run.current.may_rerank:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from rankloop.ranking.v1.search_service_pb2 import VertexRanker
 from rankloop_common import blend
 from rankloop_common.errors import InvalidArgument
+from rankloop_ranking.backend import Backend
 from rankloop_ranking.collections.directory import Entry
 from rankloop_ranking.index import Hits
 from rankloop_ranking.models import BLEND_RANKER
-from rankloop_ranking.reranking.scoring import MAX_RECORDS, Record, Scorer
+from rankloop_ranking.reranking.scoring import MAX_RECORDS, Record
 from rankloop_ranking.search.fusion import best_first
 from rankloop_ranking.search.run import Run
 from rankloop_ranking.search.signals import Reranked
@@ -22,9 +23,9 @@ _REPLY_SECONDS = 0.2
 class Reranking:
     """Making one refuses a `vertex_ranker` that breaks a rule."""
 
-    def __init__(self, ranker: VertexRanker, entry: Entry, scorer: Scorer) -> None:
-        self._ranker, self._entry, self._scorer = ranker, entry, scorer
-        scorer.check_model(ranker.model, f"{_WHERE}.model")
+    def __init__(self, ranker: VertexRanker, entry: Entry, backend: Backend) -> None:
+        self._ranker, self._entry, self._backend = ranker, entry, backend
+        backend.scorer.check_model(ranker.model, f"{_WHERE}.model")
         if not 1 <= ranker.top_n <= MAX_RECORDS:
             raise InvalidArgument(f"{_WHERE}.top_n: must be 1 to {MAX_RECORDS:,}.")
         self.top_n = ranker.top_n
@@ -47,7 +48,9 @@ class Reranking:
         bodies = map(run.data, ids)
         records = (Record(self._title.fill(data), self._content.fill(data)) for data in bodies)
         language, query = self._entry.definition.language, self._ranker.text_record_spec.query
-        scored = self._scorer.score(model, language, query, records, caller, run.end_turn)
+        scored = self._backend.scorer.score(
+            model, language, query, records, caller, run.end_turn, self._backend.rerank_seconds
+        )
         values = logits = dict(zip(ids, scored.logits, strict=True))
         if model == BLEND_RANKER:
             mix = (self._entry.blend_for(scored.reranker_digest) or blend.DEFAULT_BLEND).mix

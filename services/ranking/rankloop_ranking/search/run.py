@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -24,6 +25,9 @@ from rankloop_ranking.pages import Room
 from rankloop_ranking.search.plans import Meaning, Plan, Planner
 from rankloop_ranking.search.signals import Signals
 
+# A long download of a model must not hold every search until its deadline.
+PATIENCE_SECONDS = 60.0
+
 
 class ReplyTooLarge(InvalidArgument):
     """The reply would pass 32 MiB. Ask for less: a smaller top_k, or fewer output_fields."""
@@ -37,11 +41,12 @@ class Run:
         self._seconds = defaultdict[str, float](float)
         name = names.parse(parent, "parent", "collections")
         self.current = backend.directory.current(call.access.project_uid, name.ids[0])
-        self.entry, self.caller = self.current.entry, caller_of(call)
+        self.entry = self.current.entry
+        self.caller = replace(caller_of(call), patience=PATIENCE_SECONDS)
         self.end_turn = call.end_turn
         self.planner = Planner(self.entry, name)
         self.snapshot: Snapshot | None = None
-        self._room = Room()
+        self._room = Room(call.rest)
 
     @property
     def timings(self) -> str:
