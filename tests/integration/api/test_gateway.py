@@ -14,7 +14,7 @@ from rankloop_common import contracts
 
 def send(stack, verb, path, body=None, headers=()):
     """With no library's corrections."""
-    connection = http.client.HTTPConnection(stack.address)
+    connection = http.client.HTTPConnection(stack.address, timeout=30)
     connection.request(verb, path, body, dict(headers))
     response = connection.getresponse()
     return response.status, json.loads(response.read())
@@ -97,7 +97,8 @@ def test_unfinished_uploads_hold_up_no_other_call(stack, ds):
             upload.request(
                 "POST", f"/api/v1/{ds.name}/retrieval-events", b"{", {"Content-Length": 9}
             )
-        ds.add_event()
+        for _ in range(20):  # On new connections, which queue behind the uploads'.
+            assert send(stack, "GET", "/api/v1/account")[0] == 401
 
 
 def test_paused_downloads_hold_up_no_other_call(stack, ds):
@@ -111,6 +112,7 @@ def test_paused_downloads_hold_up_no_other_call(stack, ds):
             download.request("GET", f"/api/v1/{ds.name}/training-export", headers=key)
             assert downloads.enter_context(download.getresponse()).status == 200
             assert send(stack, "GET", f"/api/v1/{ds.name}/retrieval-settings", None, key)[0] == 200
+        assert len(ds.pairs()) == 50  # One answer, far larger than a call's window.
 
 
 def test_a_query_that_is_not_utf8_names_its_parameter(ds):

@@ -163,4 +163,4 @@ def test_one_projects_paused_downloads_leave_room_for_the_others(stack, owner):
             start(busy)
         assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
         assert list(start(other)) == []
-        assert list(paused[0]) and start(busy).cancel()
+        assert all(map(list, paused)) and list(start(busy))
