@@ -22,8 +22,8 @@ _BREAKS = {
     "br, caption, dd, dt, figcaption, li, option, summary, tr": _LINE,
     "button, td, th": " ",
 }
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(\w[\w-]*:.*?\n)---[ \t]*(?:\n|$)", re.DOTALL)
-_TITLE_LINE = re.compile(r"^title:(.*)$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(\w[\w-]*(?::| ?=).*?\n)\1[ \t]*(?:\n|$)", re.S)
+_TITLE_LINE = re.compile(r"^title(?::| ?=)(.*)$", re.MULTILINE)
 _markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
@@ -48,7 +48,7 @@ def strip_markup(text: str) -> tuple[str, str]:
     stated = ""
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
-        stated = next(iter(_TITLE_LINE.findall(front[1])), "").strip(" \t\"'")
+        stated = next(iter(_TITLE_LINE.findall(front[2])), "").strip(" \t\"'")
     # As Markdown, the indented lines of a whole page would be code, and keep their tags.
     is_page = re.match(r"\s*<(!doctype|html|body)", text, re.IGNORECASE)
     title, text = _plain(LexborHTMLParser(text if is_page else _markdown.render(text)))

@@ -83,10 +83,17 @@ def _table(path: Path, likely_names: Collection[str], must_be_whole: bool) -> It
         fields = {name.lower(): cell.strip().replace("\r\n", "\n") for name, cell in cells.items()}
         if len(fields) < len(cells):
             raise BadInput("Two columns' names differ only in letter case.")
+        if not widest and _is_data([*fields]):
+            raise BadInput("Its first row is no header. Add one that names the columns: id, text.")
         width, widest = len(fields), max(widest, len(fields))
         yield Record(place, {name: cell for name, cell in fields.items() if cell})
     if must_be_whole and width < widest:
         raise BadInput(f"{place}: The last row lacks cells. Was the file cut off?")
+
+
+def _is_data(names: list[str]) -> bool:
+    """A number can name the first column only where all are numbered, as pandas does."""
+    return bool(names) and names[0].isdecimal() and not all(map(str.isdecimal, names))
 
 
 def _json(path: Path) -> Iterator[Record]:

@@ -17,6 +17,8 @@ TEXT_NAMES = (
     *("text", "body", "content", "contents", "description", "summary", "abstract", "answer"),
     *("passage", "brand", "category", "tags", "keywords", "texto", "descrição", "descricao"),
 )
+# `product_name` and the like hold what people search for, in too few words to pass for prose.
+_NAMING_ENDS = ("name", "title", "description", "brand", "category", "item", "product")
 _CODE_NAME = re.compile(r"(.*[_ -])?(id|sku|ean|gtin|upc|isbn|zip|postcode|phone|code)")
 # Three words, or a run in a script that is written without spaces.
 _PROSE = re.compile(r"[^\W\d]{2}\S* +\S+ +[^\W\d]{2}|[\u0e00-\u0eff\u3040-\u9fff]{4}")
@@ -82,6 +84,7 @@ class Survey:
             for path, seen in fields.items()
             if seen.prose * 2 > seen.count
             or (path.casefold() in TEXT_NAMES and "string" in self._kinds(path, seen))
+            or (path.casefold().endswith(_NAMING_ENDS) and seen.worded * 2 > seen.count)
         ] or [path for path, seen in fields.items() if seen.worded * 2 > seen.count]
         return sorted(
             chosen,

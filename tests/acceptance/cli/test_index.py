@@ -128,6 +128,7 @@ def test_a_bad_file_is_named_with_its_place_and_changes_nothing(cli, client):
     files = {
         "empty.jsonl": ("", "no records"),
         "header.csv": ("id,title,text\n", "no records"),
+        "headless.tsv": ("1\tA kettle\n2\tA lamp\n", "no header"),
         "empty.json": ("[]", "no records"),
         "cut.jsonl": (json.dumps(good) + '\n{"id": "b", "te', "line 2"),
         "cut.json": (json.dumps([good, good])[:-9], "after record 1"),

@@ -75,6 +75,11 @@ def test_text_fields_are_the_title_and_prose():
     assert surveyed([record]).text_fields(besides="id") == ["Title", "story"]
 
 
+def test_a_short_name_is_searched_beside_prose():
+    record = {"Product Name": "Steel kettle", "colour": "Red", "details": "Boils water very fast"}
+    assert surveyed([record]).text_fields(besides=None) == ["Product Name", "details"]
+
+
 def test_a_schema_is_bounded_when_keys_are_data():
     schema = surveyed([{"votes": {str(n): 1}} for n in range(3 * MAX_FIELDS)]).schema()
     assert len(schema["properties"]["votes"]["properties"]) < MAX_FIELDS
@@ -130,6 +135,10 @@ def test_markdown_loses_its_markup_and_keeps_its_words():
         "---\ntitle: 'Guide'\n---\n# Top\n\nA *b*c [d](e)\nf &lt;\n\n- g\n- h\n\n```\n<i>\nj\n```"
     )
     assert documents.strip_markup(text) == ("Guide", "Top\n\nA bc d f <\n\ng\nh\n\n<i>\nj")
+
+
+def test_front_matter_may_be_toml():
+    assert documents.strip_markup('+++\ntitle = "Guide"\n+++\nBody') == ("Guide", "Body")
 
 
 def test_html_is_read_in_its_declared_encoding_without_what_nobody_sees(tmp_path):
