@@ -96,6 +96,19 @@ class Tab:
         self.field("Password").fill(password)
         self.click("Sign in")
 
+    def hold(self, pattern):
+        """Holds up matching requests until the function that it gives is called."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route))
+
+        def release():
+            self.until(lambda: held)
+            self.page.route(pattern, lambda route: route.continue_())
+            for route in held:
+                route.continue_()
+
+        return release
+
     def until(self, condition):
         """Waits on the server, while the tab's requests go on being routed."""
         return eventually(lambda: self.page.wait_for_timeout(1) or condition(), seconds=30)

@@ -80,6 +80,8 @@ def test_every_page_fits_and_passes_axe(new_tab, owner, awkward, stack, scheme, 
         (address(awkward, "pairs"), "Source search"),
         (address(awkward, "playground?q=prune"), "Fused 1"),
         (address(awkward.project, "settings"), "Units by day"),
+        (f"{stack.url}/#/projects", "Settings"),
+        (f"{stack.url}/#/account", "Set password"),
         (f"{stack.url}/#/keys", "first key"),
         (f"{stack.url}/#/reference?q=promote", "/promote"),
     ):

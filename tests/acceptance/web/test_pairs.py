@@ -57,6 +57,8 @@ def test_pairs_are_added_imported_searched_and_exported(tab, ds):
 
     tab.click("Import")
     rows = f"anchor,positive,negative\nripening,{C},\nrefused,same,same\n".encode()
+    # What the browser sends when its file chooser is closed with no file.
+    tab.field("File").dispatch_event("cancel")
     tab.field("File").set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": rows})
     tab.click("Import", within=tab.dialog)
     expect(tab.dialog).to_contain_text("Added: 1. Already there: 0. Refused: 1.")

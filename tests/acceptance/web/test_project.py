@@ -106,3 +106,14 @@ def test_the_reference_describes_a_route_and_gives_the_document(tab):
     with tab.page.expect_download() as download:
         tab.click("Download OpenAPI", "link")
     assert "paths" in json.loads(download.value.path().read_text())
+
+
+def test_the_top_bar_learns_of_what_was_made_elsewhere(tab, owner):
+    expect(tab.field("Project")).to_be_visible()
+    project = owner.new_project()
+    tab.open(project, "settings")
+    expect(tab.field("Project").locator(":checked")).to_have_text(project.slug)
+    expect(tab.field("Dataset")).to_be_visible()
+    made = ok(project.post("/datasets", {"name": "made later"}), 201)
+    tab.open(project, f"datasets/{made['id']}/pairs")
+    expect(tab.field("Dataset").locator(":checked")).to_have_text("made later")

@@ -1,6 +1,7 @@
 """Search feedback: marks, decisions, refusals and the keyboard."""
 
 import re
+import subprocess
 
 from playwright.sync_api import expect
 
@@ -8,20 +9,6 @@ from acceptance.web.tabs import Tab, address, labels, report
 from rankloop_api import QUERY, A, B, C, now, ok
 
 DETAIL = re.compile(r"/retrieval-events/e\d+$")
-
-
-def hold(tab, pattern):
-    """Holds up matching requests until the function that it gives is called."""
-    held = []
-    tab.page.route(pattern, lambda route: held.append(route))
-
-    def release():
-        tab.until(lambda: held)
-        tab.page.route(pattern, lambda route: route.continue_())
-        for route in held:
-            route.continue_()
-
-    return release
 
 
 def test_nothing_is_preselected_and_the_preview_is_what_promote_makes(tab, ds):
@@ -76,10 +63,21 @@ def test_ranks_past_nine_have_keys_too(tab, ds):
     assert labels(ds) == [("text 10", "text 20"), ("text 12", "text 20")]
 
 
+def test_a_key_that_is_held_down_decides_once(tab, ds):
+    first, second, third = report(ds, 3)
+    tab.review(ds)
+    for _ in range(3):
+        tab.page.keyboard.down("s")
+    tab.page.keyboard.up("s")
+    tab.press("1", "Enter")
+    tab.until(lambda: ds.event_ids() == [third])
+    assert [ds.detail(each)["state"] for each in (first, second)] == ["skipped", "promoted"]
+
+
 def test_keys_sent_at_once_each_land_on_the_search_on_screen(tab, ds):
     """Also past what was read ahead, and past the first page of the list."""
     ids = report(ds, 60)
-    release = hold(tab, DETAIL)
+    release = tab.hold(DETAIL)
     tab.open(ds, "feedback")
     expect(tab.query).to_be_visible()
     for turn in range(60):
@@ -95,7 +93,7 @@ def test_keys_sent_at_once_each_land_on_the_search_on_screen(tab, ds):
 
 def test_the_next_search_shows_before_the_decision_is_answered(tab, ds):
     first, second = report(ds, 2)
-    release = hold(tab.review(ds), "**/promote")
+    release = tab.review(ds).hold("**/promote")
     tab.press("1", "Enter")
     expect(tab.query).to_have_text(ds.detail(second)["query"])
     assert ds.detail(first)["state"] == "unreviewed"
@@ -162,7 +160,7 @@ def test_a_refusal_does_not_take_away_a_search_that_is_being_marked(tab, ds):
     ds.add_pair(B, A)
     ds.add_event("older", "another query")
     ds.add_event("newer")
-    release = hold(tab.review(ds), "**/promote")
+    release = tab.review(ds).hold("**/promote")
     tab.press("1", "Enter", "3")
     release()
     expect(tab.alert).to_contain_text("Result 1")
@@ -229,3 +227,36 @@ def test_filters_paging_and_moving_have_addresses(tab, ds):
     expect(rows).to_have_count(50)
     tab.press("?")
     expect(tab.dialog).to_contain_text("Keyboard shortcuts")
+
+
+def test_the_preview_warns_of_a_pair_that_would_be_refused(tab, ds):
+    ds.add_event(texts=("caf\u00e9", "caf\u00e9", QUERY))
+    preview = tab.review(ds).role("region", "Preview")
+    tab.press("1", "a")
+    expect(preview).to_contain_text("same text as a positive")
+    expect(preview.get_by_role("listitem")).to_have_count(0)
+    tab.press("n", "3")
+    expect(preview).to_contain_text("the query itself")
+    tab.press("e")
+    tab.field("Write the negative").fill("cafe\u0301")
+    expect(preview).to_contain_text("same text as a positive")
+
+
+def test_enter_applies_a_typed_filter_before_the_next_key(tab, ds):
+    report(ds, 3)
+    tab.page.clock.install()
+    tab.review(ds).page.clock.pause_at(now(hours=1))
+    tab.field("Search queries").fill("number 1")
+    tab.press("Enter")
+    expect(tab.result(2)).to_contain_text("answer 2 to 1")
+    tab.press("2", "Enter")
+    tab.until(ds.pairs)
+    assert labels(ds) == [("answer 2 to 1", None)]
+
+
+def test_the_header_has_a_curl_call_that_reports_a_search(tab, ds, owner):
+    ds.add_event()
+    call = tab.review(ds).text("Authorization: Bearer").text_content()
+    key = owner.http.headers["Authorization"].removeprefix("Bearer ")
+    subprocess.run(["/bin/sh", "-c", call], env={"RANKLOOP_API_KEY": key}, check=True)
+    assert len(ds.event_ids()) == 2

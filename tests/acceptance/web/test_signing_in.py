@@ -56,6 +56,7 @@ def test_an_expired_session_asks_to_sign_in_and_keeps_the_marks(new_tab, account
     ds.add_event()
     tab = new_tab(account).review(ds)
     tab.press("2")
+    ds.add_event("newer", "another query")
     with stack.database("ingest") as ingest:
         ingest.execute(
             "UPDATE credentials SET expires_at = now() WHERE kind = 'session'"

@@ -61,7 +61,8 @@ export class Refusal extends Error {
     const { detail, error }: Envelope = await response.json().catch(() => ({}));
     if (error) return new Refusal({ code: error.status, message: error.message });
     if (!Array.isArray(detail)) {
-      return new Refusal(detail ?? { code: "", message: `HTTP ${response.status}` });
+      const code = response.status >= 502 ? "service_unavailable" : "";
+      return new Refusal(detail ?? { code, message: `HTTP ${response.status}` });
     }
     const problems = detail.map(({ loc, msg }) => `${loc.slice(1).join(".") || loc[0]}: ${msg}`);
     return new Refusal({ code: "invalid_request", message: problems.join("; ") });

@@ -12,6 +12,7 @@ import type { Keyboard } from "./keyboard";
 
 export function DatasetHeader({ desk, keyboard }: { desk: Desk; keyboard: Keyboard }) {
   const { storage, workflow } = desk.settings.data.value ?? {};
+  const command = useReportingCall(desk.dataset);
   return (
     <div class="dataset-header">
       <h1>{t("Search feedback")}</h1>
@@ -40,6 +41,7 @@ export function DatasetHeader({ desk, keyboard }: { desk: Desk; keyboard: Keyboa
           </span>
         </p>
       )}
+      <Snippet text={command} />
       <div class="row">
         <DialogButton label={t("Report with curl")}>
           {() => <ReportingCall dataset={desk.dataset} />}
@@ -59,8 +61,8 @@ export function DatasetHeader({ desk, keyboard }: { desk: Desk; keyboard: Keyboa
   );
 }
 
-export function ReportingCall({ dataset }: { dataset: string }) {
-  const command = useMemo(
+function useReportingCall(dataset: string): string {
+  return useMemo(
     () =>
       curl(api(`${dataset}/retrieval-events`), {
         event_id: `search-${Date.now()}`,
@@ -73,9 +75,12 @@ export function ReportingCall({ dataset }: { dataset: string }) {
       }),
     [dataset],
   );
+}
+
+export function ReportingCall({ dataset }: { dataset: string }) {
   return (
     <>
-      <Snippet text={command} />
+      <Snippet text={useReportingCall(dataset)} />
       <p class="hint">
         {t("RANKLOOP_API_KEY holds a key of the scope report or all.")}{" "}
         <a href={href("/keys")}>{t("Create a key")}</a>

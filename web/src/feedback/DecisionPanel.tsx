@@ -15,7 +15,7 @@ export function DecisionPanel({ desk, sheet }: { desk: Desk; sheet: Sheet }) {
   // The second half of a double click would fall on the next search, unseen.
   const decide = (state: "promoted" | "skipped") => (click: MouseEvent) =>
     click.detail < 2 && desk.decide(state);
-  if (!event) return <div class="decision" />;
+  if (!event || sheet.event.error.value) return <div class="decision" />;
   if (sheet.state.value !== "unreviewed") return <Decided {...{ desk, sheet, event }} />;
   return (
     <section class="decision" aria-label={t("Decision")}>
@@ -120,17 +120,19 @@ function NegativeChoice({ sheet, event }: { sheet: Sheet; event: ReviewedEvent }
 }
 
 function Preview({ sheet, event }: { sheet: Sheet; event: ReviewedEvent }) {
-  const lack = sheet.lack();
+  const hindrance = sheet.lack() ?? sheet.clash();
   const pairs = positives(sheet.marks.value, event.results);
   const shared = negative(sheet.marks.value, event.results);
   return (
     <section class="preview" aria-label={t("Preview")}>
       <h3 class="caption">
         {t("Preview")}
-        <span aria-live="polite">{plural(lack ? 0 : pairs.length, "{n} pair", "{n} pairs")}</span>
+        <span aria-live="polite">
+          {plural(hindrance ? 0 : pairs.length, "{n} pair", "{n} pairs")}
+        </span>
       </h3>
-      {lack ? (
-        <p class="hint placeholder">{lack}</p>
+      {hindrance ? (
+        <p class={`hint placeholder ${sheet.lack() ? "" : "negative"}`}>{hindrance}</p>
       ) : (
         <ol>
           {pairs.map((positive) => (

@@ -31,7 +31,7 @@ export function SearchView(props: { desk: Desk; sheet: Sheet; keyboard: Keyboard
   const top = useRef<HTMLElement>(null);
   // On a narrow screen the whole page scrolls, and the last search may have left it far down.
   useEffect(() => {
-    if (scrollY > 0) top.current?.scrollIntoView();
+    if (scrollY > 0) top.current?.closest(".work")?.scrollIntoView();
   }, []);
   return (
     <section
@@ -65,7 +65,7 @@ export function SearchView(props: { desk: Desk; sheet: Sheet; keyboard: Keyboard
         {(event) => (
           <ol class="results" tabIndex={event.state === "unreviewed" ? undefined : 0}>
             {event.results.map((result) => (
-              <ResultCard key={result.rank} {...{ desk, sheet, event, result, highlight }} />
+              <ResultCard key={result.rank} {...{ sheet, event, result, highlight }} />
             ))}
           </ol>
         )}

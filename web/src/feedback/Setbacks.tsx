@@ -9,6 +9,8 @@ import { type Setback, type Sheet, WAS_DECIDED_ELSEWHERE } from "./sheet";
 
 const MAY_PASS = ["unreachable", "service_unavailable", "unauthenticated"];
 
+const mayPass = (sheet: Sheet) => MAY_PASS.includes(sheet.setback.value?.refusal.code ?? "");
+
 function explain(sheet: Sheet, { refusal }: Setback): string {
   if (refusal.rank) return `${t("Result {rank}", { rank: refusal.rank })}. ${refusal.message}`;
   if (!WAS_DECIDED_ELSEWHERE.includes(refusal.code)) return refusal.message;
@@ -25,19 +27,16 @@ export function SetbackNotice({ desk, sheet }: { desk: Desk; sheet: Sheet }) {
   return (
     <Notice tone="error">
       <span>
-        <strong>{t("Not saved")}:</strong>{" "}
         {desk.current.value !== sheet && (
-          <>
-            <a dir="auto" href={desk.address(sheet.id)}>
-              {sheet.event.data.value?.query.slice(0, 80)}
-            </a>
-            <br />
-          </>
+          <a class="typed folded" dir="auto" href={desk.address(sheet.id)}>
+            {sheet.event.data.value?.query.slice(0, 300)}
+          </a>
         )}
-        {explain(sheet, setback)} <ObstacleLink obstacle={setback.obstacle} />
+        <strong>{t("Not saved")}:</strong> {explain(sheet, setback)}{" "}
+        <ObstacleLink obstacle={setback.obstacle} />
       </span>
-      {MAY_PASS.includes(setback.refusal.code) && (
-        <button type="button" onClick={() => desk.send(sheet, setback.wanted)}>
+      {mayPass(sheet) && (
+        <button type="button" onClick={() => desk.retry([sheet])}>
           {t("Try again")}
         </button>
       )}
@@ -50,8 +49,14 @@ export function SetbackNotice({ desk, sheet }: { desk: Desk; sheet: Sheet }) {
 
 /** The refusals of searches that are not on screen. */
 export function Setbacks({ desk }: { desk: Desk }) {
+  const passing = desk.refused.value.filter(mayPass);
   return (
     <div class="setbacks">
+      {passing.length > 1 && (
+        <button type="button" onClick={() => desk.retry(passing)}>
+          {t("Send all {n} again", { n: passing.length })}
+        </button>
+      )}
       {desk.refused.value
         .filter((sheet) => sheet !== desk.current.value)
         .map((sheet) => (

@@ -9,7 +9,7 @@ import { Pager } from "../api/pager";
 import { Resource } from "../api/resource";
 import type { EventSummary, Settings } from "../api/types";
 import { t } from "../language";
-import { api, href, rewrite, route } from "../shell/router";
+import { api, href, type Route, rewrite, route } from "../shell/router";
 import { toast } from "../widgets/Toast";
 import { Sheet, type State } from "./sheet";
 
@@ -35,7 +35,14 @@ export class Desk {
   /** Searches whose state has changed since the list was read. */
   private readonly moved = signal(new Map<string, State>());
   readonly rows = computed(() => this.list.value.items.value.filter(this.belongs));
-  readonly currentId = computed(() => route.value.item || this.rows.value[0]?.event_id);
+  readonly currentId = computed(() => {
+    const [named, rows] = [route.value, this.rows.value];
+    if (named.item) return named.item;
+    const opened = rows.find((row) => row.event_id === this.openedOn.get(named));
+    return (opened ?? rows[0])?.event_id;
+  });
+  /** Where the address names no search, the first one stays on screen if others come before it. */
+  private readonly openedOn = new WeakMap<Route, string>();
   readonly current = computed(() => {
     const id = this.currentId.value;
     return id === undefined ? undefined : this.sheet(id);
@@ -79,6 +86,7 @@ export class Desk {
       if (route.value.dataset !== this.dataset || route.value.page !== "feedback") return;
       const [current, list, ahead] = [this.current.value, this.list.value, this.beside(1)];
       untracked(() => {
+        if (current) this.openedOn.set(route.value, current.id);
         current?.prepare();
         const near = [...ahead.slice(0, READ_AHEAD), ...this.beside(-1).slice(0, 1)];
         for (const row of near) this.sheet(row.event_id).prepare();
@@ -137,6 +145,12 @@ export class Desk {
     return [...this.sheets.values()].some((sheet) => sheet.holdsWork);
   }
 
+  /** Whether the server lacks a decision that could still be saved. */
+  get holdsDecisions(): boolean {
+    const isOpen = (sheet: Sheet) => sheet.state.value === "unreviewed";
+    return this.unsent.value > 0 || this.refused.value.some(isOpen);
+  }
+
   move(direction: 1 | -1): void {
     const [row] = this.beside(direction);
     if (row) rewrite(this.address(row.event_id));
@@ -170,17 +184,27 @@ export class Desk {
     });
   }
 
+  /** Sends refused decisions again. That of the search on screen goes last, and shows the next. */
+  retry(sheets: Sheet[]): void {
+    const shown = this.current.value;
+    for (const sheet of sheets.toSorted((a, b) => Number(a === shown) - Number(b === shown))) {
+      const wanted = sheet.setback.value?.wanted;
+      const isAwaited = sheet === shown && sheet.state.value === "unreviewed";
+      if (wanted && wanted !== "unreviewed" && isAwaited) this.decide(wanted);
+      else if (wanted) this.send(sheet, wanted);
+    }
+  }
+
   dismiss(sheet: Sheet): void {
     sheet.setback.value = undefined;
     this.refused.value = this.refused.value.filter((each) => each !== sheet);
   }
 
   /** Shows the new state at once, and takes it back if the server refuses. */
-  async send(sheet: Sheet, state: State): Promise<void> {
+  private async send(sheet: Sheet, state: State): Promise<void> {
     const [marks, touches, sentAt] = [sheet.marks.value, this.touches, performance.now()];
     this.dismiss(sheet);
-    this.adjustCounts(sheet.state.value ?? state, state);
-    this.note(sheet, state);
+    this.note(sheet, sheet.state.value ?? state, state);
     sheet.becoming.value = state;
     this.unsent.value++;
 
@@ -188,13 +212,15 @@ export class Desk {
     const query = sheet.event.data.value?.query ?? "";
     const sending = Promise.resolve(this.lastSent.get(query)).then(() => sheet.save(state, marks));
     this.lastSent.set(query, sending);
+    sheet.lastChange = sending;
     const isSaved = await sending;
     if (this.lastSent.get(query) === sending) this.lastSent.delete(query);
 
     batch(() => {
-      if (sheet.becoming.value === state) sheet.becoming.value = undefined;
-      this.note(sheet, sheet.state.value ?? state);
       this.unsent.value--;
+      if (sheet.lastChange !== sending) return;
+      sheet.becoming.value = undefined;
+      this.note(sheet, state, sheet.state.value ?? state);
       if (!isSaved) this.refuse(sheet, touches, performance.now() - sentAt);
     });
     this.count();
@@ -212,13 +238,11 @@ export class Desk {
     }, RETURN_MS.from - elapsed);
   }
 
-  private note(sheet: Sheet, state: State): void {
-    this.moved.value = new Map(this.moved.value).set(sheet.id, state);
-  }
-
-  private adjustCounts(from: State, to: State): void {
+  /** Moves a search between the lists and their counts. */
+  private note(sheet: Sheet, from: State, to: State): void {
+    this.moved.value = new Map(this.moved.value).set(sheet.id, to);
     const settings = this.settings.data.value;
-    if (!settings) return;
+    if (!settings || from === to) return;
     const workflow = { ...settings.workflow };
     workflow[COUNTERS[from]] = Math.max(0, workflow[COUNTERS[from]] - 1);
     workflow[COUNTERS[to]]++;
@@ -257,5 +281,5 @@ export function deskOf(dataset: string): Desk {
 }
 
 addEventListener("beforeunload", (event) => {
-  if ([...desks.values()].some((desk) => desk.unsent.value)) event.preventDefault();
+  if ([...desks.values()].some((desk) => desk.holdsDecisions)) event.preventDefault();
 });

@@ -107,10 +107,10 @@ export class Keyboard {
     if (leadsOn && list.hasMore.value && !list.error.value && !this.desk.beside(1).length) {
       return true;
     }
-    if (!event || event.data.value || stroke === "j" || stroke === "k") return false;
+    if (!event || stroke === "j" || stroke === "k") return false;
     // Keys meant for a search that can't be read, and for those after it, have nowhere to land.
     if (event.error.value) this.waiting = [];
-    return true;
+    return !event.data.value || !!event.error.value;
   }
 
   private apply(stroke: Stroke): void {

@@ -21,7 +21,7 @@ export interface Label {
 export const UNMARKED: Marks = { kept: [], positiveText: "", negative: "none", negativeText: "" };
 
 const written = (text: string): Label | undefined =>
-  text.trim() ? { text: text.normalize("NFC") } : undefined;
+  /\P{White_Space}/u.test(text) ? { text: text.normalize("NFC") } : undefined;
 
 export function togglePositive(marks: Marks, rank: number): Marks {
   const kept = marks.kept.includes(rank)

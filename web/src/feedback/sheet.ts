@@ -31,6 +31,8 @@ export class Sheet {
   );
   /** Asks for the caret to go to a field. */
   readonly writing = signal<"positiveText" | "negativeText">();
+  /** Of several changes on their way, the one that settles its state. */
+  lastChange?: Promise<boolean>;
   private readonly path: string;
   private isFresh = false;
 
@@ -49,7 +51,7 @@ export class Sheet {
 
   /** Reads it, unless that has been done since it last went stale. */
   prepare(): void {
-    if (!this.isFresh) this.event.load();
+    if (!this.isFresh || this.event.error.peek()) this.event.load();
     this.isFresh = true;
   }
 
@@ -71,11 +73,25 @@ export class Sheet {
     return undefined;
   }
 
+  /** Why the server is sure to refuse the marks, whatever pairs it has. */
+  clash(): string | undefined {
+    const [marks, event] = [this.marks.value, this.event.data.value];
+    const text = event && negative(marks, event.results)?.text;
+    if (!text) return undefined;
+    if (positives(marks, event.results).some((positive) => positive.text === text)) {
+      return t("The negative has the same text as a positive. Choose another.");
+    }
+    return text === event.query
+      ? t("The negative is the query itself. Choose another.")
+      : undefined;
+  }
+
   /** Sends a decision. After a refusal the marks stay, and `setback` says why. */
   async save(state: State, marks: Marks): Promise<boolean> {
     const event = this.event.data.peek();
     if (!event) return false;
     const expected_revision = event.revision;
+    this.setback.value = undefined;
     try {
       if (state === "promoted") {
         const request = { expected_revision, ...promotionRequest(marks) };

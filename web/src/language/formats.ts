@@ -16,12 +16,16 @@ const scores = new Intl.NumberFormat(locale, {
   roundingPriority: "morePrecision",
   useGrouping: false,
 });
+const extremes = new Intl.NumberFormat(locale, {
+  notation: "scientific",
+  maximumFractionDigits: 2,
+});
 
 export const formatMoment = (time: string) => moments.format(new Date(time));
 export const formatDay = (date: string) => days.format(new Date(date));
 export const formatScore = (score: number) =>
   score && (Math.abs(score) < 1e-4 || Math.abs(score) >= 1e9)
-    ? score.toExponential(2)
+    ? extremes.format(score).toLowerCase()
     : scores.format(score);
 export const formatMilliseconds = (count: number) => `${durations.format(count)} ms`;
 

@@ -10,8 +10,7 @@ import { api } from "../shell/router";
 import { Folded } from "../widgets/Folded";
 import { Field, TextArea, useAction } from "../widgets/Form";
 import { Icon } from "../widgets/Icon";
-import { Notice } from "../widgets/States";
-import { type Obstacle, ObstacleLink, pairInTheWay } from "./conflicts";
+import { type Obstacle, PairRefusal, pairInTheWay } from "./conflicts";
 
 const TEXTS = [
   ["anchor", "Anchor"],
@@ -100,13 +99,7 @@ export function PairEditor({ dataset, pair, saved, cancel }: Props) {
           />
         ))}
       </div>
-      {error.value && (
-        <Notice tone="error">
-          <span>
-            {error.value.message} <ObstacleLink obstacle={obstacle.value} />
-          </span>
-        </Notice>
-      )}
+      {error.value && <PairRefusal error={error.value} obstacle={obstacle.value} />}
       {latest.value && <Latest pair={latest.value} />}
       <div class="foot">
         <Tags tags={draft.tags} typed={typedTag} add={addTypedTag} change={change} />

@@ -5,6 +5,7 @@ import type { Refusal } from "../api/refusal";
 import type { Pair } from "../api/types";
 import { t } from "../language";
 import { api, href } from "../shell/router";
+import { Notice } from "../widgets/States";
 
 /** The address of a pair. */
 export type Obstacle = string;
@@ -42,4 +43,14 @@ export async function pairInTheWay(
 
 export function ObstacleLink({ obstacle }: { obstacle: Obstacle | undefined }) {
   return obstacle ? <a href={obstacle}>{t("Open the pair in the way")}</a> : null;
+}
+
+export function PairRefusal({ error, obstacle }: { error: Error; obstacle: Obstacle | undefined }) {
+  return (
+    <Notice tone="error">
+      <span>
+        {error.message} <ObstacleLink obstacle={obstacle} />
+      </span>
+    </Notice>
+  );
 }

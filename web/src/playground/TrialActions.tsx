@@ -5,7 +5,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { Refusal } from "../api/refusal";
 import { plural, t } from "../language";
-import { type Obstacle, ObstacleLink, pairInTheWay } from "../pairs/conflicts";
+import { type Obstacle, PairRefusal, pairInTheWay } from "../pairs/conflicts";
 import { href } from "../shell/router";
 import { useWorkspace } from "../shell/workspace";
 import { useAction } from "../widgets/Form";
@@ -87,13 +87,7 @@ export function TrialActions({ trial }: { trial: Trial }) {
           </button>
         </div>
         {done.value && <Notice tone="done">{done.value}</Notice>}
-        {error.value && (
-          <Notice tone="error">
-            <span>
-              {error.value.message} <ObstacleLink obstacle={obstacle.value} />
-            </span>
-          </Notice>
-        )}
+        {error.value && <PairRefusal error={error.value} obstacle={obstacle.value} />}
       </div>
       {code.value && (
         <div class="copied">

@@ -23,12 +23,22 @@ export const datasetPath = (project: string, { id }: Dataset) => `${project}/dat
 
 const oldestFirst = async <Item>(path: string) => (await getAll<Item>(api(path))).reverse();
 
-function useChoice(storedAs: string, named: string, choices: string[] = []): string {
+function useChoice(
+  storedAs: string,
+  named: string,
+  reread: () => void,
+  choices?: string[],
+): string {
   const last = localStorage.getItem(storedAs);
-  const chosen = named || (choices.find((path) => path === last) ?? choices[0] ?? "");
+  const chosen = named || (choices?.find((path) => path === last) ?? choices?.[0] ?? "");
   useEffect(() => {
     if (chosen) localStorage.setItem(storedAs, chosen);
   }, [storedAs, chosen]);
+  // A link may lead to one that was made elsewhere, since the list was read.
+  const isUnlisted = Boolean(named && choices && !choices.includes(named));
+  useEffect(() => {
+    if (isUnlisted) reread();
+  }, [named, isUnlisted]);
   return chosen;
 }
 
@@ -36,12 +46,12 @@ export function useLoadedWorkspace(): Workspace {
   const named = route.value;
   const projects = useResource("", () => oldestFirst<Project>("/projects"));
   const projectPaths = projects.data.value?.map(projectPath);
-  const project = useChoice("rankloop.project", named.project, projectPaths);
+  const project = useChoice("rankloop.project", named.project, projects.load, projectPaths);
   const datasets = useResource(project, async () =>
     project ? oldestFirst<Dataset>(`${project}/datasets`) : [],
   );
   const datasetPaths = datasets.data.value?.map((each) => datasetPath(project, each));
-  const dataset = useChoice("rankloop.dataset", named.dataset, datasetPaths);
+  const dataset = useChoice("rankloop.dataset", named.dataset, datasets.load, datasetPaths);
   return { projects, datasets, project, dataset };
 }
 

@@ -16,8 +16,10 @@ export function Dialog(props: { title: string; close: () => void; children: Comp
     // Only once the dialog is gone can what was behind it take the focus.
     return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
   }, []);
+  // A file field's `cancel` bubbles, and means only that no file was chosen.
+  const cancel = ({ target }: Event) => target === dialog.current && props.close();
   return (
-    <dialog ref={dialog} aria-labelledby={id} onCancel={props.close} onClose={props.close}>
+    <dialog ref={dialog} aria-labelledby={id} onCancel={cancel} onClose={props.close}>
       <div class="stack">
         <h2 id={id}>{props.title}</h2>
         {props.children}

@@ -139,7 +139,7 @@ export function Select({ label, hint, options, name, shown, pick }: SelectProps)
 
 const TYPING_PAUSE_MS = 200;
 
-/** A filter that applies once the typing pauses. */
+/** A filter that applies once the typing pauses or ends. */
 export function SearchBox(props: { label: string; value: string; apply: (text: string) => void }) {
   const { label, value } = props;
   const input = useRef<HTMLInputElement>(null);
@@ -150,6 +150,12 @@ export function SearchBox(props: { label: string; value: string; apply: (text: s
     if (input.current && timer.current === undefined) input.current.value = value;
   }, [value]);
   useEffect(() => () => clearTimeout(timer.current), []);
+  function apply(): void {
+    if (timer.current === undefined) return;
+    clearTimeout(timer.current);
+    timer.current = undefined;
+    latest.current.apply(input.current?.value ?? "");
+  }
   return (
     <input
       type="search"
@@ -157,12 +163,10 @@ export function SearchBox(props: { label: string; value: string; apply: (text: s
       ref={input}
       aria-label={label}
       placeholder={label}
-      onInput={({ currentTarget: box }) => {
+      onChange={apply}
+      onInput={() => {
         clearTimeout(timer.current);
-        timer.current = setTimeout(() => {
-          timer.current = undefined;
-          latest.current.apply(box.value);
-        }, TYPING_PAUSE_MS);
+        timer.current = setTimeout(apply, TYPING_PAUSE_MS);
       }}
     />
   );

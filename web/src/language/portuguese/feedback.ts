@@ -82,7 +82,11 @@ export const feedback = {
   "This search was already skipped elsewhere.": "Esta busca já foi pulada em outro lugar.",
   "This search was skipped and brought back elsewhere. Decide again.":
     "Esta busca foi pulada e trazida de volta em outro lugar. Decida de novo.",
-
+  "Send all {n} again": "Reenviar todas as {n}",
+  "The negative has the same text as a positive. Choose another.":
+    "O negativo tem o mesmo texto que um positivo. Escolha outro.",
+  "The negative is the query itself. Choose another.":
+    "O negativo é a própria consulta. Escolha outro.",
   Dismiss: "Dispensar",
   "A decision was not saved. Search feedback says why.":
     "Uma decisão não foi salva. O motivo está em Feedback de busca.",
