@@ -21,6 +21,7 @@ from support.ranking_api import (
     assert_scores,
     by_meaning,
     by_vector,
+    data_of,
     dense,
     embedded,
     ids,
@@ -152,6 +153,20 @@ def test_calls_that_wait_for_a_reranker_leave_threads_for_plain_searches(texts):
         assert warning.code == code_pb2.RESOURCE_EXHAUSTED
         assert len(texts.search(SEARCH).results) == 4
     assert ids(texts.fuse([SEARCH], rerank=remote("fine"))) == ["d0002", "d0001", "d0000"]
+
+
+def test_an_object_that_changes_during_a_search_shows_the_data_that_passed_the_filter(texts):
+    StandIn.hanging = threading.Semaphore(0)
+    wanted = {"data_fields": ["*"], "metadata_fields": ["*"]}
+    search = by_vector([1, 0], filter={"text": {"$eq": "a"}}, output_fields=wanted)
+    with ThreadPoolExecutor(1) as pool:
+        searching = pool.submit(texts.fuse, [search], rerank=remote("hang"))
+        assert StandIn.hanging.acquire(timeout=30)
+        texts.update("d0000", {"text": "private"})
+    [result] = searching.result().results
+    assert data_of(result.data_object) == {"text": "a"}
+    with refused("ABORTED"):
+        texts.delete("d0000", result.data_object.etag)
 
 
 def test_units_pass_the_allowance_and_a_new_period_starts_after_30_days(own, own_stack):

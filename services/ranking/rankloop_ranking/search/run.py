@@ -20,6 +20,7 @@ from rankloop_ranking.backend import Backend, caller_of
 from rankloop_ranking.index import Hits, Snapshot
 from rankloop_ranking.objects import store
 from rankloop_ranking.objects.output import Body, Output
+from rankloop_ranking.objects.store import Stored
 from rankloop_ranking.objects.vectors import Floats
 from rankloop_ranking.pages import Room
 from rankloop_ranking.search.plans import Meaning, Plan, Planner
@@ -141,7 +142,18 @@ class Run:
         else:
             with self._backend.db.autocommit() as connection:
                 for page in store.pages(connection, self.entry.uid, ids):
-                    yield from ((row.id, row) for row in page)
+                    yield from ((row.id, row) for row in self._as_searched(page))
+
+    def _as_searched(self, rows: list[Stored]) -> list[Stored]:
+        """Data that was written since the search may not pass its filter. Such an object keeps the
+        data that did, with an etag that is stale."""
+        if not self.snapshot:
+            return rows
+        searched = self.snapshot.data(row.id for row in rows)
+        return [
+            row if row.data == data else row._replace(data=data, etag=0)
+            for row, data in zip(rows, searched, strict=True)
+        ]
 
     def _embed(self, plans: Sequence[Plan], wanted: set[Meaning]) -> None:
         self.end_turn()
