@@ -94,3 +94,11 @@ def test_a_rerankers_warning_shows_above_the_fused_order(tab, orchard):
     tab.click("Send to review")
     [event_id] = tab.until(ds.event_ids)
     assert ds.detail(event_id)["model"] == "playground"
+
+
+def test_the_reranked_list_is_never_alone_in_its_row(tab, orchard):
+    search(tab, orchard.new_dataset())
+    for width in (700, 960, 1280):
+        tab.page.set_viewport_size({"width": width, "height": 720})
+        fused, reranked = (tab.role("region", stage).bounding_box() for stage in STAGES[2:])
+        assert fused["y"] == reranked["y"]
