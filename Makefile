@@ -5,12 +5,11 @@ PYTHON ?= $(or $(shell for python in python3 python3.14 python3.13 python3.12 py
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done),$(error rankloop needs Python 3.11 or later))
 BIN := $(abspath $(VENV))/bin
-PEERS := $(VENV)/peers
 IMAGES := ingest review ranking gateway
 CONDA := $(BIN)/python tools/conda.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test soak lint format stubs pages lock bench check-install
+.PHONY: demo test soak fuzz lint format stubs pages lock bench check-install
 
 demo: $(VENV)/.rankloop  ## Run the stack with a sample, until Ctrl-C. ARGS go to `rankloop up`.
 	$(BIN)/rankloop up --demo $(ARGS)
@@ -20,8 +19,14 @@ test: $(VENV)/.dev  ## Run the tests. ARGS go to pytest.
 	LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(abspath $(VENV))/chromium/for-node" \
 		$(BIN)/pytest $(ARGS)
 
-soak: $(VENV)/.dev  ## The long run of the fault tests.
-	SOAK_FAULTS=200 $(BIN)/pytest -s tests/acceptance/faults
+soak: $(VENV)/.dev  ## 200 faults, overload, the limits and a full disk. The last needs root.
+	SOAK_FAULTS=200 $(BIN)/pytest -s tests/acceptance/faults tests/soak
+
+fuzz: $(VENV)/.dev  ## Ten minutes of atheris for each parser of ours.
+	$(PYTHON) tools/environment.py $(VENV) atheris
+	for parser in templates filters text cursors; do \
+		$(BIN)/python tests/soak/fuzz_parsers.py $$parser -max_total_time=600 || exit; \
+	done
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -56,11 +61,10 @@ lock: | $(VENV)/.dev  ## After a change to the dependencies. ARGS=--upgrade take
 		$(LOCK) requirements/$$image.in -c requirements/dev.txt -o requirements/$$image.txt || exit; \
 	done
 
-bench: $(VENV)/.dev $(PEERS)/.installed  ## Measure speed. DATA is a BEIR folder.
-	$(if $(DATA),,$(error Name a BEIR folder: make bench DATA=path))
-	$(BIN)/python benchmarks/rerank.py $(DATA) --peers $(PEERS)/bin/python
-	$(BIN)/python benchmarks/embed.py $(DATA) --peers $(PEERS)/bin/python
-	$(BIN)/python benchmarks/report.py $(DATA)
+bench: $(VENV)/.dev $(VENV)/bench/.installed $(VENV)/bench-label-studio/.installed  ## Measure speed.
+	$(if $(DATA),,$(error Name a folder of BEIR sets: make bench DATA=path))
+	$(BIN)/python benchmarks/all.py $(DATA) --peers $(BIN)/../bench/bin/python \
+		--label-studio $(BIN)/../bench-label-studio/bin/python $(ARGS)
 
 check-install: $(VENV)/.dev  ## Run the demo from a wheel, and from a git URL.
 	PYTHONPATH=tests $(BIN)/python tools/check_install.py
@@ -69,6 +73,6 @@ $(VENV)/.rankloop $(VENV)/.dev: $(VENV)/.%: requirements/%.txt pyproject.toml
 	$(PYTHON) tools/environment.py $(VENV) --requirement $< --editable .
 	touch $@
 
-$(PEERS)/.installed: requirements/bench.in
-	$(PYTHON) tools/environment.py $(PEERS) --requirement $<
+$(VENV)/%/.installed: requirements/%.in
+	$(PYTHON) tools/environment.py $(@D) --requirement $<
 	touch $@

@@ -26,8 +26,11 @@ def main() -> None:
             data = stack.call("POST", "/api/openai/v1/embeddings", body)["data"]
             return [np.frombuffer(base64.b64decode(it["embedding"]), "<f4") for it in data]
 
-        for title, inputs in ("Embed 64 documents", documents), ("Embed a query", queries):
-            compare(title, embed, peers, inputs, "Cosine to fp32", cosine)
+        for title, inputs, targets in [
+            ("Embed 64 documents", documents, ["2x", "none"]),
+            ("Embed a query", queries, []),
+        ]:
+            compare(title, embed, peers, inputs, "Cosine to fp32", cosine, targets)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from rankloop.stack.data_folder import DataFolder
 from rankloop.stack.databases import Server
 from rankloop.stack.postgres import admin_url
 
+HEADLINES = "BENCHMARK_HEADLINES"
 UNLIMITED = dict.fromkeys(
     (
         "default_requests_per_utc_minute",
@@ -87,9 +88,7 @@ def running_stack(folder: Path | None = None, **settings: str) -> Iterator[Stack
 
     Each of `settings` becomes a `RANKLOOP_*` variable.
     """
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     variables = {f"RANKLOOP_{name.upper()}": v for name, v in (UNLIMITED | settings).items()}
     with tempfile.TemporaryDirectory(prefix="rankloop-bench-") as scratch:
         folder = folder or Path(scratch, "data")
@@ -99,7 +98,7 @@ def running_stack(folder: Path | None = None, **settings: str) -> Iterator[Stack
             [*command, "--port", str(port)], env=os.environ | variables, stdout=subprocess.DEVNULL
         )
         try:
-            _wait_until_ready(process, port)
+            wait_until_ready(process, f"http://127.0.0.1:{port}/readyz")
             seconds = time.perf_counter() - started
             key = json.loads((folder / "credentials.json").read_text())["api_key"]
             yield Stack(port, key, folder, seconds)
@@ -108,16 +107,22 @@ def running_stack(folder: Path | None = None, **settings: str) -> Iterator[Stack
             process.wait()
 
 
-def _wait_until_ready(process: subprocess.Popen[bytes], port: int) -> None:
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def wait_until_ready(process: subprocess.Popen[bytes], url: str) -> None:
     with httpx.Client(trust_env=False) as http:
         while process.poll() is None:
             try:
-                if http.get(f"http://127.0.0.1:{port}/readyz").is_success:
+                if not http.get(url).is_error:
                     return
             except httpx.TransportError:
                 pass
             time.sleep(0.05)
-    sys.exit("The stack did not start.")
+    sys.exit(f"Nothing came up at {url}.")
 
 
 @dataclass
@@ -169,3 +174,10 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[objec
     print(f"\n### {title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(map(cell, row))} |", flush=True)
+
+
+def headline(work: str, against: str, measured: str, target: str, quality: str = "") -> None:
+    """Prints a figure that has a target, and notes it for the table of `all.py`."""
+    print(f"\n{work}: {measured}{against and ' against '}{against} (target {target}) {quality}")
+    with Path(os.environ.get(HEADLINES, os.devnull)).open("a") as noted:
+        print(json.dumps([work, against, measured, target, quality]), file=noted)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import platformdirs
-from harness import Timings, interleave, print_table
+from harness import Timings, headline, interleave, print_table
 
 OURS = "rankloop, through the gateway"
 # The peers' idle threads spin for a while, and would take a core from the next side.
@@ -99,8 +99,12 @@ def compare(
     inputs: Sequence[Request],
     measure: str,
     agreement: Callable[[Any, Any], float],
+    targets: Sequence[str],
 ) -> None:
-    """Print each side's speed, and its `agreement` with the first peer, which runs in fp32."""
+    """Print each side's speed, and its `agreement` with the first peer, which runs in fp32.
+
+    `targets` are those against the fastest peer at its defaults, and against the fastest of all.
+    """
     timings = interleave({OURS: ours, **{it: peers.side(it) for it in peers.names}}, inputs)
     for name in peers.names:  # A peer is charged only for what it timed itself.
         timings[name] = Timings(*map(list, zip(*timings[name].results, strict=True)))
@@ -119,6 +123,14 @@ def compare(
     ]
     header = ["Side", "Texts a second", "p50 ms", "p99 ms", "Time against ours", measure]
     print_table(title, header, rows)
-    defaults = min(ratios[it] for it in peers.names if not it.startswith("tuned"))
-    best = min(ratios[it] for it in peers.names)
-    print(f"\n{defaults:.2f}x the fastest peer at its defaults, {best:.2f}x the fastest of all.")
+    quality = {row[0]: row[-1] for row in rows}
+    at_defaults = [it for it in peers.names if not it.startswith("tuned")]
+    for among, names, target in zip(
+        ("the fastest default", "the fastest tuned"),
+        (at_defaults, peers.names),
+        targets,
+        strict=False,
+    ):
+        best = min(names, key=ratios.__getitem__)
+        compared = f"{measure}: {quality[OURS]}; {quality[best]} for {best}"
+        headline(title, among, f"{ratios[best]:.2f}x", target, compared)

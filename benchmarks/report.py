@@ -1,6 +1,6 @@
-"""Reporting through the gateway, against storing the same rows by one SQL statement.
+"""Reporting through the gateway, against one SQL statement for the same rows, and Label Studio.
 
-python benchmarks/report.py DATA [--seconds 1] [--rounds 3]
+python benchmarks/report.py DATA [--label-studio PYTHON] [--seconds 1] [--rounds 3]
 
 DATA holds the BEIR set `cranfield`, whose texts make events of about 5 KB.
 """
@@ -14,22 +14,27 @@ import random
 import threading
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psycopg
-from harness import Stack, Timings, print_table, running_stack
+from harness import Stack, Timings, headline, print_table, running_stack
+from report_peer import LabelStudio, running_label_studio
 
 from rankloop.ingest.v1.event_pb2 import Event, ReportEventRequest, ReportEventsRequest
 from rankloop_common.base_models import ENGLISH_EMBEDDER
 
 Events = list[dict[str, Any]]
-Sender = AbstractContextManager[Callable[[], None]]
+Send = Callable[[], None]
+Sender = AbstractContextManager[Send]
 
+SQL, PEER = "SQL alone", "Label Studio"
+TARGETS = {1: {SQL: "35%", PEER: "20x"}, 50: {SQL: "40%", PEER: "8x"}}
 # Each request is encoded once, and gets new ids by replacing this, so that the clients cost little.
 MARK = b"0123456789abcdef"
 STORE = """
@@ -75,12 +80,9 @@ def new_mark() -> bytes:
 
 
 @contextmanager
-def by_rest(stack: Stack, dataset: str, events: Events) -> Iterator[Callable[[], None]]:
-    single = len(events) == 1
-    path = f"/api/v1/{dataset}/retrieval-events{'' if single else '/batch'}"
-    body = json.dumps(events[0] if single else {"events": events}).encode()
-    headers = {**dict(stack.metadata), "content-type": "application/json"}
-    with closing(http.client.HTTPConnection("127.0.0.1", stack.port)) as connection:
+def posting(port: int, path: str, headers: dict[str, str], sent: object) -> Iterator[Send]:
+    body, headers = json.dumps(sent).encode(), headers | {"content-type": "application/json"}
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
 
         def send() -> None:
             connection.request("POST", path, body.replace(MARK, new_mark()), headers)
@@ -90,8 +92,15 @@ def by_rest(stack: Stack, dataset: str, events: Events) -> Iterator[Callable[[],
         yield send
 
 
+def by_rest(stack: Stack, dataset: str, events: Events) -> Sender:
+    path, headers = f"/api/v1/{dataset}/retrieval-events", dict(stack.metadata)
+    if len(events) == 1:
+        return posting(stack.port, path, headers, events[0])
+    return posting(stack.port, f"{path}/batch", headers, {"events": events})
+
+
 @contextmanager
-def by_grpc(stack: Stack, dataset: str, events: Events) -> Iterator[Callable[[], None]]:
+def by_grpc(stack: Stack, dataset: str, events: Events) -> Iterator[Send]:
     request = (
         ReportEventRequest(dataset=dataset, event=events[0])
         if len(events) == 1
@@ -104,7 +113,7 @@ def by_grpc(stack: Stack, dataset: str, events: Events) -> Iterator[Callable[[],
 
 
 @contextmanager
-def by_sql(stack: Stack, dataset: str, events: Events) -> Iterator[Callable[[], None]]:
+def by_sql(stack: Stack, dataset: str, events: Events) -> Iterator[Send]:
     row = {
         "dataset": int(dataset.rpartition("/")[2]),
         "count": len(events),
@@ -137,28 +146,42 @@ def load(connect: Callable[[], Sender], clients: int, seconds: float) -> tuple[f
     return len(times) / (max(marks[-1] for marks in runs) - min(m[0] for m in runs)), times
 
 
+def turn(stack: Stack, peer: LabelStudio | None, events: Events) -> dict[str, Callable[[], Sender]]:
+    """How a client of each way connects, each way to a new dataset."""
+    ours = {SQL: by_sql, "REST": by_rest, "gRPC": by_grpc}
+    ways = {way: partial(send, stack, stack.new_dataset(), events) for way, send in ours.items()}
+    if peer:
+        ways[PEER] = partial(posting, peer.port, peer.new_import_path(), peer.headers, events)
+    return ways
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--label-studio", type=Path, help="an interpreter that has it")
     parser.add_argument("--seconds", type=float, default=1, help="of each turn")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    ways = {"SQL alone": by_sql, "REST": by_rest, "gRPC": by_grpc}
     rows = []
-    with running_stack() as stack:
+    with ExitStack() as running:
+        stack, peer = running.enter_context(running_stack()), None
+        if options.label_studio:
+            peer = running.enter_context(running_label_studio(options.label_studio, stack))
         for size, clients in itertools.product((1, 50), (1, 32)):
-            events, timings = make_events(options.data, size), {way: Timings() for way in ways}
-            for _, (way, sender) in itertools.product(range(options.rounds), ways.items()):
-                dataset = stack.new_dataset()
-                rate, times = load(
-                    partial(sender, stack, dataset, events), clients, options.seconds
-                )
-                timings[way].seconds += times
-                timings[way].results.append(rate * size)
+            events, timings = make_events(options.data, size), defaultdict(Timings)
+            for _ in range(options.rounds):
+                for way, connect in turn(stack, peer, events).items():
+                    rate, times = load(connect, clients, options.seconds)
+                    timings[way].seconds += times
+                    timings[way].results.append(rate * size)
             rates = {way: sum(each.results) / options.rounds for way, each in timings.items()}
+            shares = {way: f"{rate / rates[SQL]:.0%}" for way, rate in rates.items()}
             for way, each in timings.items():
-                share = f"{rates[way] / rates['SQL alone']:.0%}"
-                rows.append([size, clients, way, rates[way], share, each.p50_ms, each.p99_ms])
+                rows.append([size, clients, way, rates[way], shares[way], each.p50_ms, each.p99_ms])
+            work = f"Report {size} a request by REST, {clients} at once"
+            headline(work, SQL, shares["REST"], TARGETS[size][SQL])
+            if peer:
+                headline(work, PEER, f"{rates['REST'] / rates[PEER]:.1f}x", TARGETS[size][PEER])
     header = ["Events a request", "Clients", "Way", "Events a second", "Of SQL", "p50 ms", "p99 ms"]
     print_table("Reporting", header, rows)
 

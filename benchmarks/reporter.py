@@ -7,7 +7,7 @@ import argparse
 import statistics
 import time
 
-from harness import print_table, running_stack
+from harness import headline, print_table, running_stack
 
 from rankloop import Client, Shown
 from rankloop_common.base_models import ENGLISH_EMBEDDER
@@ -61,6 +61,8 @@ def main() -> None:
             median, p99 = statistics.median(taken), taken[int(0.99 * len(taken))]
             size = f"{count} results of {characters:,} characters"
             rows.append((size, median, statistics.mean(taken), p99, posted, stored))
+    worst = max(mean for _, _, mean, *_ in rows)
+    headline("`Client.report`, mean, the dearest size", "", f"{worst:.0f} µs", "50 µs")
     header = ("Search", "Median µs", "Mean µs", "p99 µs", "Posting it, median µs", "Stored")
     print_table(f"Reporting {searches:,} searches", header, rows)
 

@@ -34,8 +34,11 @@ def main() -> None:
             ranked = stack.call("POST", f"/v1/{stack.location}/rankingConfigs/default:rank", body)
             return [it["score"] for it in sorted(ranked["records"], key=lambda it: int(it["id"]))]
 
-        for title, inputs in ("Rerank 50 passages", passages), ("Rerank 10 titles", titles):
-            compare(title, rank, peers, inputs, "Kendall tau to fp32", kendall_tau)
+        for title, inputs, targets in [
+            ("Rerank 50 passages", passages, ["2.5x", "2x"]),
+            ("Rerank 10 titles", titles, ["1.5x", "none"]),
+        ]:
+            compare(title, rank, peers, inputs, "Kendall tau to fp32", kendall_tau, targets)
 
 
 if __name__ == "__main__":

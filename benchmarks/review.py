@@ -19,7 +19,7 @@ from functools import partial
 from pathlib import Path
 
 import psycopg
-from harness import Stack, interleave, print_table, running_stack
+from harness import Stack, headline, interleave, print_table, running_stack
 
 from rankloop_common.base_models import ENGLISH_EMBEDDER
 
@@ -87,6 +87,10 @@ def compare(deployments: dict[str, Deployment], turns: int) -> None:
         small = next(iter(timings.values())).p50_ms
         for label, each in timings.items():
             rows.append([name, label, each.p50_ms, each.p99_ms, f"{each.p50_ms / small:.2f}x"])
+        if "`q`" not in name:
+            worst = max(each.p50_ms for each in list(timings.values())[1:]) / small
+            work = f"{name}, {list(timings)[1].split()[0]} events"
+            headline(work, f"itself at {SMALL:,}", f"{worst:.2f}x", "at most 1.5x the time")
     print_table("Review", ["Call", "Events", "p50 ms", "p99 ms", "Of the small"], rows)
 
 
@@ -105,6 +109,8 @@ def move_data(small: Deployment, count: int, queries: list[str], passages: list[
         work()
         seconds = time.perf_counter() - started
         rows.append([name, records, seconds, records / seconds, peak_megabytes(stack)])
+        if name == "Export `jsonl`":
+            headline(name, "", f"{records / seconds:,.0f} pairs a second", "50,000")
 
     def upload(files: list[bytes]) -> None:
         for file in files:

@@ -13,7 +13,7 @@ import shutil
 import time
 from pathlib import Path
 
-from harness import Stack, Timings, print_table, running_stack
+from harness import Stack, Timings, headline, print_table, running_stack
 from playwright.sync_api import Page, expect, sync_playwright
 from review import BATCH, read_texts
 
@@ -122,6 +122,8 @@ def main() -> None:
         f"{BURST} reviews at once",
     ]
     print_table("Review page, in ms", header, rows)
+    waiting, _, step, *_ = rows[-1]
+    headline(f"Next search on the review page, {waiting:,} waiting", "", f"{step:.0f} ms", "50 ms")
 
 
 if __name__ == "__main__":

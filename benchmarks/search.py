@@ -1,4 +1,4 @@
-"""Loading and hybrid search through the gateway, against LanceDB in process.
+"""Loading and hybrid search through the gateway, against LanceDB in process, and pgvector.
 
 python benchmarks/search.py --peers PYTHON [--objects 100000] [--queries 100]
 
@@ -24,7 +24,8 @@ from typing import Any
 
 import psycopg
 import search_data
-from harness import Stack, Timings, interleave, print_table, running_stack
+import search_pgvector
+from harness import Stack, Timings, headline, interleave, print_table, running_stack
 from search_data import BUCKETS, DIMENSIONS, SCHEMA, TEXT_FIELDS, TOP_K, Batch, Query
 
 from rankloop.ranking.v1.data_object_pb2 import BatchCreateDataObjectsRequest
@@ -38,6 +39,7 @@ from rankloop.ranking.v1.search_service_pb2_grpc import DataObjectSearchServiceS
 from rankloop_ranking.index.memory.dense import MIN_TRAINED
 
 BOUNDS = [BUCKETS, BUCKETS // 2, BUCKETS // 10, BUCKETS // 100]
+TARGETS = {BUCKETS: "2x", BUCKETS // 100: "4x"}
 WRITERS = 2
 BATCHES_AT_ONCE = 50
 TRAINED = "SELECT 1 FROM trainings"
@@ -162,6 +164,10 @@ def running_peer(python: Path, count: int) -> Iterator[Peer]:
 
 def compare(sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]) -> None:
     loads = {name: side.load(asked[0]) for name, side in sides.items()}
+    if len(sides) > 1 and isinstance(ours := sides["rankloop"], Rankloop):
+        loads["pgvector"] = search_pgvector.load(ours.stack, count)
+    for peer in list(loads)[1:]:
+        headline(f"Load {count:,} objects", peer, f"{loads[peer] / loads['rankloop']:.2f}x", "2x")
     print_table(
         f"Load and index {count:,} objects",
         ["Side", "Seconds", "Over rankloop's"],
@@ -179,6 +185,11 @@ def compare(sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]) -
                 search_data.recall(found, truth[bound]),
             )
             rows.append([f"{bound / BUCKETS:.0%}", name, own.p50_ms, own.p99_ms, ratio, recall])
+        if len(sides) > 1 and bound in TARGETS:
+            (*_, our_recall), (passing, peer, _, _, ratio, recall) = rows[-2:]
+            work = f"Hybrid search of {count:,}, {passing} passing"
+            quality = f"Recall@50: {our_recall:.3f}; {recall:.3f} for {peer}"
+            headline(work, peer, f"{ratio:.2f}x", TARGETS[bound], quality)
     header = ["Passing", "Side", "p50, ms", "p99, ms", "Time over rankloop's", "Recall@50"]
     print_table(f"Hybrid search of {count:,} objects", header, rows)
 
