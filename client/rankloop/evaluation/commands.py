@@ -10,7 +10,7 @@ from rankloop.evaluation import report, tuning
 from rankloop.evaluation.beir import read_judged
 from rankloop.evaluation.blends import StoredBlend
 from rankloop.evaluation.judgments import J, Judgments, from_beir, from_reviews
-from rankloop.evaluation.labels import read_reviews
+from rankloop.evaluation.labels import Reviews, read_reviews
 from rankloop.evaluation.replay import replay, reviewed_searches
 from rankloop.evaluation.scores import rank_steps, score
 from rankloop.evaluation.searches import Searches
@@ -32,7 +32,7 @@ def evaluate(
     if beir:
         judgments = from_beir([*read_judged(beir, split).values()], collection)
     else:
-        judgments = from_reviews(read_reviews(client), collection)
+        judgments = from_reviews(_reviews_of(client, name), collection)
         if rerank and StoredBlend(client.scope, name).get().learnt:
             notice("The served blend may have learnt from these reviews, which flatters `blended`.")
     queries = _to_score(judgments, most)
@@ -52,7 +52,7 @@ def evaluate_shown(client: Client, *, most: int | None, as_json: bool) -> None:
 def tune(client: Client, name: str, *, serve: bool, most: int, as_json: bool) -> None:
     collection, stored = client.collection(name), StoredBlend(client.scope, name)
     searches = Searches(collection)
-    judgments = from_reviews(read_reviews(client), collection)
+    judgments = from_reviews(_reviews_of(client, name), collection)
     queries = judgments.sample(most)
     outcome: report.Outcome = "too_few_reviews"
     found = None
@@ -73,6 +73,17 @@ def tune(client: Client, name: str, *, serve: bool, most: int, as_json: bool) ->
 def reset(client: Client, name: str, *, as_json: bool) -> None:
     StoredBlend(client.scope, name).reset()
     report.show_reset(as_json)
+
+
+def _reviews_of(client: Client, name: str) -> Reviews:
+    """Those made on another target still count: it may be an older index of the same corpus."""
+    reviews = read_reviews(client)
+    if others := sum(each.metadata.search_target not in (None, name) for each in reviews.events):
+        notice(
+            f"Reviews made on another search target than {name}: {others:,}. Their ids are taken "
+            "to mean its objects. Keep a dataset for each corpus."
+        )
+    return reviews
 
 
 def _to_score(judgments: Judgments[J], most: int | None) -> list[J]:

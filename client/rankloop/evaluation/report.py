@@ -41,6 +41,8 @@ def show_scores(
     else:
         _print_scores(scores)
     _say(describe(queries, coverage), as_json)
+    if queries < MIN_QUERIES:
+        _say(f"With fewer than {MIN_QUERIES} queries, the intervals can't be trusted.", as_json)
 
 
 def show_tuning(

@@ -130,6 +130,10 @@ def test_a_document_counts_once_however_many_of_its_passages_are_found(team, tmp
 
     assert len(list(team.client.collection("notes").objects())) > 1
     assert {(row["ndcg@10"], row["recall@50"]) for row in scores.values()} == {(1, 1)}
+    assert "intervals can't be trusted" in team.err
+    assert "another search target" not in team.err
+    team.run("evaluate", "shop")
+    assert "another search target than shop: 1" in team.err
 
 
 @pytest.mark.parametrize(

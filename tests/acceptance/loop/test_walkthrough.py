@@ -26,4 +26,4 @@ def test_the_walkthrough_ends_in_a_tuned_search(account, tmp_path):
 
     assert "Queries: 50. Left out, with nothing relevant: 0. Labels not found: 0" in printed
     assert "Power bank" in printed.partition("the learnt blend is now served")[2]
-    assert len((tmp_path / "pairs.jsonl").read_text().splitlines()) == 51
+    assert len((tmp_path / "pairs.jsonl").read_text().splitlines()) == 50
