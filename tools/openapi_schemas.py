@@ -8,7 +8,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from pydantic import BaseModel
 
 from rankloop.api.v1 import options_pb2
-from rankloop_common.contracts import option
+from rankloop_common import nulls
 
 Json = dict[str, Any]
 
@@ -80,17 +80,19 @@ class Schemas:
             return _WELL_KNOWN[message.full_name]
 
         def make() -> Json:
-            properties = {
-                field.json_name if google else field.name: self.of_field(field, google=google)
-                for field in message.fields
-            }
-            schema: Json = {"type": "object", **self._about(message), "properties": properties}
+            properties: Json = {}
+            for field in message.fields:
+                name = field.json_name if google else nulls.rest_name(field)
+                schema = self.of_field(field, google=google)
+                if name in nulls.twins(message):
+                    either = properties.get(name, {"anyOf": [{"type": "null"}]})["anyOf"]
+                    about = self._about(field if name == field.name else field.containing_oneof)
+                    schema = {"anyOf": [schema, *either], **about}
+                properties[name] = schema
+            schema = {"type": "object", **self._about(message), "properties": properties}
             if not google:
-                schema["required"] = [
-                    field.name
-                    for field in message.fields
-                    if not field.has_presence or option(field, options_pb2.nullable)
-                ]
+                printed = [field.name for field in message.fields if not field.has_presence]
+                schema["required"] = [*printed, *nulls.twins(message)]
             return schema
 
         name = message.full_name.removeprefix("rankloop.").replace(".v1.", ".")
@@ -107,8 +109,6 @@ class Schemas:
             schema = {"type": "string", "enum": [*field.enum_type.values_by_name]}
         if field.is_repeated:
             schema = {"type": "array", "items": schema}
-        if option(field, options_pb2.nullable):
-            schema = {"anyOf": [schema, {"type": "null"}]}
         return {**schema, **self._about(field)}
 
     def of_shape(self, shape: type[BaseModel], message: Descriptor) -> Json:
@@ -142,7 +142,7 @@ class Schemas:
         resolved: Json = resolve(whole, message)
         return resolved
 
-    def _about(self, described: Descriptor | FieldDescriptor) -> Json:
+    def _about(self, described: Any) -> Json:
         comment = self.comments.get(described.full_name)
         return {"description": comment} if comment else {}
 

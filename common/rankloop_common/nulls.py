@@ -2,7 +2,8 @@
 
 Protobuf's JSON prints `null` only for a `NullValue`. So in the gateway's copy of the descriptors,
 each `nullable` field has a twin of that type and of the same JSON name. A service sets the twin, as
-an unknown field, in its answers to REST callers. gRPC callers never see it.
+an unknown field, in its answers to REST callers. gRPC callers never see it. A oneof that is marked
+`one_field` is treated in the same way.
 """
 
 from functools import cache
@@ -13,13 +14,29 @@ from google.protobuf.message import Message
 from rankloop.api.v1 import options_pb2
 from rankloop_common.contracts import option
 
-TWIN_OFFSET = 1000
+_TWIN_OFFSET = 1000
+
+
+@cache
+def rest_name(field: FieldDescriptor) -> str:
+    oneof = field.containing_oneof
+    return str(oneof.name if oneof and option(oneof, options_pb2.one_field) else field.name)
+
+
+@cache
+def twins(message: Descriptor) -> dict[str, int]:
+    """The number of each twin, by the name of its field or oneof."""
+    return {
+        rest_name(field): field.number + _TWIN_OFFSET
+        for field in message.fields
+        if option(field, options_pb2.nullable) or rest_name(field) != field.name
+    }
 
 
 def mark_absent(message: Message) -> None:
     """Sets the twin of every nullable field that is absent, at any depth."""
-    twins, nested = _plan(message.DESCRIPTOR)
-    for name, twin in twins:
+    own, nested = _plan(message.DESCRIPTOR)
+    for name, twin in own:
         if not message.HasField(name):
             message.MergeFromString(twin)
     for field in nested:
@@ -33,11 +50,7 @@ def mark_absent(message: Message) -> None:
 @cache
 def _plan(descriptor: Descriptor) -> tuple[list[tuple[str, bytes]], list[FieldDescriptor]]:
     """The message's own twins, and its fields that lead to more."""
-    twins = [
-        (field.name, _zero(field.number + TWIN_OFFSET))
-        for field in descriptor.fields
-        if option(field, options_pb2.nullable)
-    ]
+    own = [(name, _zero(number)) for name, number in twins(descriptor).items()]
     nested = [
         field
         for field in descriptor.fields
@@ -45,7 +58,7 @@ def _plan(descriptor: Descriptor) -> tuple[list[tuple[str, bytes]], list[FieldDe
         and field.message_type.file.package.startswith("rankloop.")
         and any(_plan(field.message_type))
     ]
-    return twins, nested
+    return own, nested
 
 
 def _zero(number: int) -> bytes:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from google.api.annotations_pb2 import http
-from google.protobuf.descriptor import FileDescriptor
+from google.protobuf import descriptor_pool
+from google.protobuf.descriptor import Descriptor, FileDescriptor
 from google.protobuf.descriptor_pb2 import (
     DescriptorProto,
     FieldDescriptorProto,
@@ -18,10 +19,8 @@ from google.protobuf.descriptor_pb2 import (
 )
 from google.protobuf.struct_pb2 import DESCRIPTOR as STRUCT
 
-from rankloop.api.v1 import options_pb2
 from rankloop.api.v1.options_pb2 import Alias
-from rankloop_common import contracts
-from rankloop_common.nulls import TWIN_OFFSET
+from rankloop_common import contracts, nulls
 
 
 def descriptor_set() -> FileDescriptorSet:
@@ -41,10 +40,8 @@ def descriptor_set() -> FileDescriptorSet:
         if file.package == package
     ]
     for ours in (each for each in files.values() if each.package.startswith("rankloop.")):
-        for message in _messages(ours):
-            for field in message.field:
-                field.json_name = field.name
-            _add_twins(ours, message)
+        for name, message in _messages(ours, ours.package):
+            _name_for_rest(ours, message, descriptor_pool.Default().FindMessageTypeByName(name))
     return FileDescriptorSet(file=[*files.values(), *copies])
 
 
@@ -56,31 +53,35 @@ def _collect(file: FileDescriptor, files: dict[str, FileDescriptorProto]) -> Non
         files[file.name] = FileDescriptorProto.FromString(file.serialized_pb)
 
 
-def _messages(parent: FileDescriptorProto | DescriptorProto) -> Iterator[DescriptorProto]:
+def _messages(
+    parent: FileDescriptorProto | DescriptorProto, scope: str
+) -> Iterator[tuple[str, DescriptorProto]]:
+    """Each message at any depth, with its full name."""
     is_file = isinstance(parent, FileDescriptorProto)
     for message in getattr(parent, "message_type" if is_file else "nested_type"):
-        yield message
-        yield from _messages(message)
+        yield (name := f"{scope}.{message.name}"), message
+        yield from _messages(message, name)
 
 
-def _add_twins(file: FileDescriptorProto, message: DescriptorProto) -> None:
-    for field in list(message.field):
-        if field.options.Extensions[options_pb2.nullable]:
-            # A `proto3_optional` field has a oneof of its own, so an unset twin isn't printed.
-            message.field.add(
-                name=f"{field.name}_is_null",
-                json_name=field.name,
-                number=field.number + TWIN_OFFSET,
-                label=FieldDescriptorProto.LABEL_OPTIONAL,
-                type=FieldDescriptorProto.TYPE_ENUM,
-                type_name=".google.protobuf.NullValue",
-                proto3_optional=True,
-                oneof_index=len(message.oneof_decl),
-            )
-            message.oneof_decl.add(name=f"_{field.name}_is_null")
-            message.options.deprecated_legacy_json_field_conflicts = True
-            if STRUCT.name not in file.dependency:
-                file.dependency.append(STRUCT.name)
+def _name_for_rest(file: FileDescriptorProto, message: DescriptorProto, known: Descriptor) -> None:
+    for field in message.field:
+        field.json_name = nulls.rest_name(known.fields_by_name[field.name])
+    for name, number in nulls.twins(known).items():
+        # A `proto3_optional` field has a oneof of its own, so an unset twin isn't printed.
+        message.field.add(
+            name=f"{name}_is_null",
+            json_name=name,
+            number=number,
+            label=FieldDescriptorProto.LABEL_OPTIONAL,
+            type=FieldDescriptorProto.TYPE_ENUM,
+            type_name=".google.protobuf.NullValue",
+            proto3_optional=True,
+            oneof_index=len(message.oneof_decl),
+        )
+        message.oneof_decl.add(name=f"_{name}_is_null")
+        message.options.deprecated_legacy_json_field_conflicts = True
+        if STRUCT.name not in file.dependency:
+            file.dependency.append(STRUCT.name)
 
 
 def _renamed(original: FileDescriptorProto, alias: Alias) -> FileDescriptorProto:
@@ -90,7 +91,7 @@ def _renamed(original: FileDescriptorProto, alias: Alias) -> FileDescriptorProto
     file.CopyFrom(original)
     file.name, file.package = file.name.replace(old_folder, new_folder), new
     file.dependency[:] = [name.replace(old_folder, new_folder) for name in file.dependency]
-    for message in _messages(file):
+    for _, message in _messages(file, new):
         for field in message.field:
             if field.type_name:
                 field.type_name = field.type_name.replace(old, new)

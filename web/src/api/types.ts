@@ -20,19 +20,16 @@ export type Pair = Schemas["review.Pair"];
 export type Tag = Schemas["review.TagList.Tag"];
 export type ImportReport = Schemas["review.ImportReport"];
 export type Erasure = Schemas["review.Erasure"];
+export type Promoted = Schemas["review.Promoted"];
 
-/** The document can't say what a decision's lists hold. */
-export type Decision = Pick<Schemas["review.Decision"], "state" | "decided_at" | "has_negative"> & {
-  positive_ranks?: number[];
-  hard_negative_rank?: number | null;
-  example_ids?: number[];
-  available_example_ids?: number[];
-};
-
-export type ReviewedEvent = Omit<Schemas["review.ReviewedEvent"], "results" | "decision"> & {
+export type ReviewedEvent = Omit<Schemas["review.ReviewedEvent"], "results"> & {
   results: Result[];
-  decision: Decision | null;
 };
+
+/** The event's decision, if that was a promotion. */
+export function promoted(event: ReviewedEvent | undefined): Promoted | undefined {
+  return event?.decision && "example_ids" in event.decision ? event.decision : undefined;
+}
 
 export type RankingSettings = Required<Schemas["ranking.RankingSettings"]>;
 export type RankingUsage = Schemas["ranking.RankingUsage"];

@@ -1,7 +1,7 @@
 // What was decided on a search, with links to the pairs that still exist.
 
 import { send } from "../api/http";
-import type { Decision, ReviewedEvent } from "../api/types";
+import { type Promoted, promoted, type ReviewedEvent } from "../api/types";
 import { plural, t } from "../language";
 import { api, href, rewrite } from "../shell/router";
 import { Key } from "../widgets/Choice";
@@ -32,7 +32,7 @@ export function Decided(props: { desk: Desk; sheet: Sheet; event: ReviewedEvent 
         {isSkipped ? (
           <p>{t("No pair was made.")}</p>
         ) : (
-          event.decision && <Pairs dataset={desk.dataset} decision={event.decision} />
+          <Pairs dataset={desk.dataset} decision={promoted(event)} />
         )}
       </div>
       <div class="verdict">
@@ -56,8 +56,9 @@ export function Decided(props: { desk: Desk; sheet: Sheet; event: ReviewedEvent 
   );
 }
 
-function Pairs({ dataset, decision }: { dataset: string; decision: Decision }) {
-  const { positive_ranks: ranks = [], hard_negative_rank: rank, example_ids: ids = [] } = decision;
+function Pairs({ dataset, decision }: { dataset: string; decision: Promoted | undefined }) {
+  if (!decision) return null;
+  const { positive_ranks: ranks, hard_negative_rank: rank, example_ids: ids } = decision;
   const withoutRank = decision.has_negative ? t("Written text") : t("No negative");
   return (
     <dl>
@@ -68,7 +69,7 @@ function Pairs({ dataset, decision }: { dataset: string; decision: Decision }) {
       <dt>{plural(ids.length, "{n} pair", "{n} pairs")}</dt>
       {ids.map((id) => (
         <dd key={id}>
-          {decision.available_example_ids?.includes(id) ? (
+          {decision.available_example_ids.includes(id) ? (
             <a href={href(`${dataset}/pairs/${id}`)}>{t("Pair {id}", { id: `${id}` })}</a>
           ) : (
             <span class="hint">{t("Pair {id}, deleted since", { id: `${id}` })}</span>

@@ -1,3 +1,4 @@
+import { promoted } from "../api/types";
 // The line under the search: how the last decision went, and the ways to move on.
 
 import { plural, t } from "../language";
@@ -29,7 +30,7 @@ export function Progress({ desk, keyboard }: { desk: Desk; keyboard: Keyboard })
         ) : last ? (
           <a href={desk.address(last.id)}>
             {plural(
-              last.event.data.value?.decision?.example_ids?.length ?? 0,
+              promoted(last.event.data.value)?.example_ids.length ?? 0,
               "Saved {n} pair.",
               "Saved {n} pairs.",
             )}

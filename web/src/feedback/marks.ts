@@ -1,6 +1,6 @@
 // The labels that a person has put on one search, and the pairs and the request that they make.
 
-import type { Result, ReviewedEvent } from "../api/types";
+import { promoted, type Result, type ReviewedEvent } from "../api/types";
 
 /** A rank, or one of the API's other modes. */
 export type Negative = number | "auto" | "custom" | "none";
@@ -63,7 +63,8 @@ export function promotionRequest(marks: Marks): object {
 }
 
 /** The ranks that a search's decision labelled. */
-export function decidedMarks({ decision }: ReviewedEvent): Marks {
+export function decidedMarks(event: ReviewedEvent): Marks {
+  const decision = promoted(event);
   const kept = decision?.positive_ranks ?? [];
   return { ...UNMARKED, kept, negative: decision?.hard_negative_rank ?? "none" };
 }

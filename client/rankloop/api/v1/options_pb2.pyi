@@ -177,6 +177,7 @@ DIALECT_FIELD_NUMBER: _builtins.int
 ALIASES_FIELD_NUMBER: _builtins.int
 RULE_FIELD_NUMBER: _builtins.int
 NULLABLE_FIELD_NUMBER: _builtins.int
+ONE_FIELD_FIELD_NUMBER: _builtins.int
 dialect: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.ServiceOptions, Global___Dialect.ValueType]
 """The conventions that the service follows over REST."""
 aliases: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.ServiceOptions, _containers.RepeatedCompositeFieldContainer[Global___Alias]]
@@ -185,3 +186,5 @@ rule: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.MethodOptions, G
 """Who may make the call, and within which bounds. No RPC is served without one."""
 nullable: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, _builtins.bool]
 """Over REST the field is printed as `null` when it is absent, and not left out."""
+one_field: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.OneofOptions, _builtins.bool]
+"""Over REST the oneof is one field of its own name: the member that is set, or else `null`."""

@@ -24,13 +24,12 @@ _sym_db = _symbol_database.Default()
 
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
-from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from rankloop.api.v1 import options_pb2 as rankloop_dot_api_dot_v1_dot_options__pb2
 from rankloop.ingest.v1 import event_pb2 as rankloop_dot_ingest_dot_v1_dot_event__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erankloop/review/v1/event.proto\x12\x12rankloop.review.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1drankloop/api/v1/options.proto\x1a\x1erankloop/ingest/v1/event.proto\"\xb6\x01\n\x0c\x45ventSummary\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\x10\n\x08revision\x18\x06 \x01(\r\x12/\n\x0breceived_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cresult_count\x18\x08 \x01(\r\"\xb9\x02\n\rReviewedEvent\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x33\n\x08metadata\x18\x05 \x01(\x0b\x32!.rankloop.ingest.v1.EventMetadata\x12+\n\x07results\x18\x06 \x03(\x0b\x32\x1a.rankloop.ingest.v1.Result\x12\r\n\x05state\x18\x07 \x01(\t\x12\x10\n\x08revision\x18\x08 \x01(\r\x12/\n\x0breceived_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x34\n\x08\x64\x65\x63ision\x18\n \x01(\x0b\x32\x1c.rankloop.review.v1.DecisionB\x04\xa0\xa9\x1c\x01\"\xf9\x02\n\x08\x44\x65\x63ision\x12\r\n\x05state\x18\x01 \x01(\t\x12.\n\ndecided_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x32\n\x0epositive_ranks\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x32\n\x12hard_negative_rank\x18\x04 \x01(\x0b\x32\x16.google.protobuf.Value\x12/\n\x0b\x65xample_ids\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x39\n\x15\x61vailable_example_ids\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.ListValue\x12\x1b\n\x0epositive_count\x18\x07 \x01(\rH\x00\x88\x01\x01\x12\x19\n\x0chas_negative\x18\x08 \x01(\x08H\x01\x88\x01\x01\x42\x11\n\x0f_positive_countB\x0f\n\r_has_negative\"\xe7\x01\n\tPromotion\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\r\x12\x13\n\x0b\x65xample_ids\x18\x05 \x03(\r\x12\x16\n\x0epositive_ranks\x18\x06 \x03(\r\x12%\n\x12hard_negative_rank\x18\x07 \x01(\rB\x04\xa0\xa9\x1c\x01H\x00\x88\x01\x01\x12\x16\n\x0epositive_count\x18\x08 \x01(\r\x12\x14\n\x0chas_negative\x18\t \x01(\x08\x42\x15\n\x13_hard_negative_rank\"\xe3\x01\n\x11ListEventsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04view\x18\x02 \x01(\t\x12\t\n\x01q\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x32\n\x0ereceived_after\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0freceived_before\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\x05limit\x18\x07 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x63ursor\x18\x08 \x01(\tB\x08\n\x06_limit\"\x80\x01\n\tEventList\x12.\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32 .rankloop.review.v1.EventSummary\x12\x1e\n\x0bnext_cursor\x18\x02 \x01(\tB\x04\xa0\xa9\x1c\x01H\x00\x88\x01\x01\x12\x13\n\x0btotal_count\x18\x03 \x01(\rB\x0e\n\x0c_next_cursor\"4\n\x0fGetEventRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\"\x8c\x01\n\x14SetEventStateRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\r\x12\r\n\x05state\x18\x04 \x01(\t\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBody\"\xc8\x02\n\x13PromoteEventRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\r\x12\x12\n\nkept_ranks\x18\x04 \x03(\r\x12\x1a\n\rpositive_text\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1a\n\rnegative_mode\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\rnegative_rank\x18\x07 \x01(\rH\x02\x88\x01\x01\x12\x1a\n\rnegative_text\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBodyB\x10\n\x0e_positive_textB\x10\n\x0e_negative_modeB\x10\n\x0e_negative_rankB\x10\n\x0e_negative_text2\xe0\x05\n\rReviewService\x12\x9e\x01\n\nListEvents\x12%.rankloop.review.v1.ListEventsRequest\x1a\x1d.rankloop.review.v1.EventList\"J\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02<\x12:/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events\x12\xa9\x01\n\x08GetEvent\x12#.rankloop.review.v1.GetEventRequest\x1a!.rankloop.review.v1.ReviewedEvent\"U\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02G\x12\x45/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}\x12\xbe\x01\n\rSetEventState\x12(.rankloop.review.v1.SetEventStateRequest\x1a!.rankloop.review.v1.ReviewedEvent\"`\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02R2E/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}:\thttp_body\x12\xc0\x01\n\x0cPromoteEvent\x12\'.rankloop.review.v1.PromoteEventRequest\x1a\x1d.rankloop.review.v1.Promotion\"h\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02Z\"M/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}/promote:\thttp_bodyB3\n\x12rankloop.review.v1P\x01Z\x1brankloop/review/v1;reviewv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erankloop/review/v1/event.proto\x12\x12rankloop.review.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1drankloop/api/v1/options.proto\x1a\x1erankloop/ingest/v1/event.proto\"\xb6\x01\n\x0c\x45ventSummary\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\r\n\x05state\x18\x05 \x01(\t\x12\x10\n\x08revision\x18\x06 \x01(\r\x12/\n\x0breceived_at\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x14\n\x0cresult_count\x18\x08 \x01(\r\"\xf7\x02\n\rReviewedEvent\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x33\n\x08metadata\x18\x05 \x01(\x0b\x32!.rankloop.ingest.v1.EventMetadata\x12+\n\x07results\x18\x06 \x03(\x0b\x32\x1a.rankloop.ingest.v1.Result\x12\r\n\x05state\x18\x07 \x01(\t\x12\x10\n\x08revision\x18\x08 \x01(\r\x12/\n\x0breceived_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x07skipped\x18\n \x01(\x0b\x32\x1b.rankloop.review.v1.SkippedH\x00\x12\x30\n\x08promoted\x18\x0b \x01(\x0b\x32\x1c.rankloop.review.v1.PromotedH\x00\x42\x10\n\x08\x64\x65\x63ision\x12\x04\xa8\xa9\x1c\x01\"H\n\x07Skipped\x12\r\n\x05state\x18\x01 \x01(\t\x12.\n\ndecided_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x81\x02\n\x08Promoted\x12\r\n\x05state\x18\x01 \x01(\t\x12.\n\ndecided_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0epositive_ranks\x18\x03 \x03(\r\x12%\n\x12hard_negative_rank\x18\x04 \x01(\rB\x04\xa0\xa9\x1c\x01H\x00\x88\x01\x01\x12\x13\n\x0b\x65xample_ids\x18\x05 \x03(\r\x12\x1d\n\x15\x61vailable_example_ids\x18\x06 \x03(\r\x12\x16\n\x0epositive_count\x18\x07 \x01(\r\x12\x14\n\x0chas_negative\x18\x08 \x01(\x08\x42\x15\n\x13_hard_negative_rank\"\xe7\x01\n\tPromotion\x12\x0e\n\x06object\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x10\n\x08revision\x18\x04 \x01(\r\x12\x13\n\x0b\x65xample_ids\x18\x05 \x03(\r\x12\x16\n\x0epositive_ranks\x18\x06 \x03(\r\x12%\n\x12hard_negative_rank\x18\x07 \x01(\rB\x04\xa0\xa9\x1c\x01H\x00\x88\x01\x01\x12\x16\n\x0epositive_count\x18\x08 \x01(\r\x12\x14\n\x0chas_negative\x18\t \x01(\x08\x42\x15\n\x13_hard_negative_rank\"\xe3\x01\n\x11ListEventsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04view\x18\x02 \x01(\t\x12\t\n\x01q\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12\x32\n\x0ereceived_after\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0freceived_before\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\x05limit\x18\x07 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x63ursor\x18\x08 \x01(\tB\x08\n\x06_limit\"\x80\x01\n\tEventList\x12.\n\x04\x64\x61ta\x18\x01 \x03(\x0b\x32 .rankloop.review.v1.EventSummary\x12\x1e\n\x0bnext_cursor\x18\x02 \x01(\tB\x04\xa0\xa9\x1c\x01H\x00\x88\x01\x01\x12\x13\n\x0btotal_count\x18\x03 \x01(\rB\x0e\n\x0c_next_cursor\"4\n\x0fGetEventRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\"\x8c\x01\n\x14SetEventStateRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\r\x12\r\n\x05state\x18\x04 \x01(\t\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBody\"\xc8\x02\n\x13PromoteEventRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x10\n\x08\x65vent_id\x18\x02 \x01(\t\x12\x19\n\x11\x65xpected_revision\x18\x03 \x01(\r\x12\x12\n\nkept_ranks\x18\x04 \x03(\r\x12\x1a\n\rpositive_text\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x1a\n\rnegative_mode\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x1a\n\rnegative_rank\x18\x07 \x01(\rH\x02\x88\x01\x01\x12\x1a\n\rnegative_text\x18\x08 \x01(\tH\x03\x88\x01\x01\x12\'\n\thttp_body\x18\x64 \x01(\x0b\x32\x14.google.api.HttpBodyB\x10\n\x0e_positive_textB\x10\n\x0e_negative_modeB\x10\n\x0e_negative_rankB\x10\n\x0e_negative_text2\xe0\x05\n\rReviewService\x12\x9e\x01\n\nListEvents\x12%.rankloop.review.v1.ListEventsRequest\x1a\x1d.rankloop.review.v1.EventList\"J\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02<\x12:/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events\x12\xa9\x01\n\x08GetEvent\x12#.rankloop.review.v1.GetEventRequest\x1a!.rankloop.review.v1.ReviewedEvent\"U\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02G\x12\x45/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}\x12\xbe\x01\n\rSetEventState\x12(.rankloop.review.v1.SetEventStateRequest\x1a!.rankloop.review.v1.ReviewedEvent\"`\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02R2E/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}:\thttp_body\x12\xc0\x01\n\x0cPromoteEvent\x12\'.rankloop.review.v1.PromoteEventRequest\x1a\x1d.rankloop.review.v1.Promotion\"h\x9a\xa9\x1c\x04\x08\x05\x10\x01\x82\xd3\xe4\x93\x02Z\"M/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}/promote:\thttp_bodyB3\n\x12rankloop.review.v1P\x01Z\x1brankloop/review/v1;reviewv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,8 +37,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rankloop.review.v1.event_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\022rankloop.review.v1P\001Z\033rankloop/review/v1;reviewv1'
-  _globals['_REVIEWEDEVENT'].fields_by_name['decision']._loaded_options = None
-  _globals['_REVIEWEDEVENT'].fields_by_name['decision']._serialized_options = b'\240\251\034\001'
+  _globals['_REVIEWEDEVENT'].oneofs_by_name['decision']._loaded_options = None
+  _globals['_REVIEWEDEVENT'].oneofs_by_name['decision']._serialized_options = b'\250\251\034\001'
+  _globals['_PROMOTED'].fields_by_name['hard_negative_rank']._loaded_options = None
+  _globals['_PROMOTED'].fields_by_name['hard_negative_rank']._serialized_options = b'\240\251\034\001'
   _globals['_PROMOTION'].fields_by_name['hard_negative_rank']._loaded_options = None
   _globals['_PROMOTION'].fields_by_name['hard_negative_rank']._serialized_options = b'\240\251\034\001'
   _globals['_EVENTLIST'].fields_by_name['next_cursor']._loaded_options = None
@@ -52,24 +53,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_REVIEWSERVICE'].methods_by_name['SetEventState']._serialized_options = b'\232\251\034\004\010\005\020\001\202\323\344\223\002R2E/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}:\thttp_body'
   _globals['_REVIEWSERVICE'].methods_by_name['PromoteEvent']._loaded_options = None
   _globals['_REVIEWSERVICE'].methods_by_name['PromoteEvent']._serialized_options = b'\232\251\034\004\010\005\020\001\202\323\344\223\002Z\"M/api/v1/{dataset=projects/*/*/datasets/*}/retrieval-events/{event_id}/promote:\thttp_body'
-  _globals['_EVENTSUMMARY']._serialized_start=238
-  _globals['_EVENTSUMMARY']._serialized_end=420
-  _globals['_REVIEWEDEVENT']._serialized_start=423
-  _globals['_REVIEWEDEVENT']._serialized_end=736
-  _globals['_DECISION']._serialized_start=739
-  _globals['_DECISION']._serialized_end=1116
-  _globals['_PROMOTION']._serialized_start=1119
-  _globals['_PROMOTION']._serialized_end=1350
-  _globals['_LISTEVENTSREQUEST']._serialized_start=1353
-  _globals['_LISTEVENTSREQUEST']._serialized_end=1580
-  _globals['_EVENTLIST']._serialized_start=1583
-  _globals['_EVENTLIST']._serialized_end=1711
-  _globals['_GETEVENTREQUEST']._serialized_start=1713
-  _globals['_GETEVENTREQUEST']._serialized_end=1765
-  _globals['_SETEVENTSTATEREQUEST']._serialized_start=1768
-  _globals['_SETEVENTSTATEREQUEST']._serialized_end=1908
-  _globals['_PROMOTEEVENTREQUEST']._serialized_start=1911
-  _globals['_PROMOTEEVENTREQUEST']._serialized_end=2239
-  _globals['_REVIEWSERVICE']._serialized_start=2242
-  _globals['_REVIEWSERVICE']._serialized_end=2978
+  _globals['_EVENTSUMMARY']._serialized_start=208
+  _globals['_EVENTSUMMARY']._serialized_end=390
+  _globals['_REVIEWEDEVENT']._serialized_start=393
+  _globals['_REVIEWEDEVENT']._serialized_end=768
+  _globals['_SKIPPED']._serialized_start=770
+  _globals['_SKIPPED']._serialized_end=842
+  _globals['_PROMOTED']._serialized_start=845
+  _globals['_PROMOTED']._serialized_end=1102
+  _globals['_PROMOTION']._serialized_start=1105
+  _globals['_PROMOTION']._serialized_end=1336
+  _globals['_LISTEVENTSREQUEST']._serialized_start=1339
+  _globals['_LISTEVENTSREQUEST']._serialized_end=1566
+  _globals['_EVENTLIST']._serialized_start=1569
+  _globals['_EVENTLIST']._serialized_end=1697
+  _globals['_GETEVENTREQUEST']._serialized_start=1699
+  _globals['_GETEVENTREQUEST']._serialized_end=1751
+  _globals['_SETEVENTSTATEREQUEST']._serialized_start=1754
+  _globals['_SETEVENTSTATEREQUEST']._serialized_end=1894
+  _globals['_PROMOTEEVENTREQUEST']._serialized_start=1897
+  _globals['_PROMOTEEVENTREQUEST']._serialized_end=2225
+  _globals['_REVIEWSERVICE']._serialized_start=2228
+  _globals['_REVIEWSERVICE']._serialized_end=2964
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,6 @@ from collections import abc as _abc
 from google.api import httpbody_pb2 as _httpbody_pb2
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from rankloop.ingest.v1 import event_pb2 as _event_pb2
@@ -89,7 +88,8 @@ class ReviewedEvent(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     RECEIVED_AT_FIELD_NUMBER: _builtins.int
-    DECISION_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    PROMOTED_FIELD_NUMBER: _builtins.int
     object: _builtins.str
     """Always `retrieval_event`."""
     event_id: _builtins.str
@@ -115,8 +115,12 @@ class ReviewedEvent(_message.Message):
         """When it was received, in whole seconds."""
 
     @_builtins.property
-    def decision(self) -> Global___Decision:
-        """What was decided, unless it is unreviewed."""
+    def skipped(self) -> Global___Skipped:
+        """It was skipped."""
+
+    @_builtins.property
+    def promoted(self) -> Global___Promoted:
+        """It was promoted."""
 
     def __init__(
         self,
@@ -130,21 +134,50 @@ class ReviewedEvent(_message.Message):
         state: _builtins.str = ...,
         revision: _builtins.int = ...,
         received_at: _timestamp_pb2.Timestamp | None = ...,
-        decision: Global___Decision | None = ...,
+        skipped: Global___Skipped | None = ...,
+        promoted: Global___Promoted | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "metadata", b"metadata", "received_at", b"received_at"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "metadata", b"metadata", "promoted", b"promoted", "received_at", b"received_at", "skipped", b"skipped"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "event_id", b"event_id", "metadata", b"metadata", "model", b"model", "object", b"object", "query", b"query", "received_at", b"received_at", "results", b"results", "revision", b"revision", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decision", b"decision", "event_id", b"event_id", "metadata", b"metadata", "model", b"model", "object", b"object", "promoted", b"promoted", "query", b"query", "received_at", b"received_at", "results", b"results", "revision", b"revision", "skipped", b"skipped", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType_decision: _TypeAlias = _typing.Literal["skipped", "promoted"]  # noqa: Y015
+    _WhichOneofArgType_decision: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_decision) -> _WhichOneofReturnType_decision | None: ...
 
 Global___ReviewedEvent: _TypeAlias = ReviewedEvent  # noqa: Y015
 
 @_typing.final
-class Decision(_message.Message):
-    """A skip or a promotion. A skip has only `state` and `decided_at`; the lists are `ListValue`s so
-    that REST can leave them out of it.
-    """
+class Skipped(_message.Message):
+    """The decision to make no pair of an event."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: _builtins.int
+    DECIDED_AT_FIELD_NUMBER: _builtins.int
+    state: _builtins.str
+    """Always `skipped`."""
+    @_builtins.property
+    def decided_at(self) -> _timestamp_pb2.Timestamp:
+        """When it was decided, in whole seconds."""
+
+    def __init__(
+        self,
+        *,
+        state: _builtins.str = ...,
+        decided_at: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["decided_at", b"decided_at"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decided_at", b"decided_at", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Skipped: _TypeAlias = Skipped  # noqa: Y015
+
+@_typing.final
+class Promoted(_message.Message):
+    """The decision that made pairs of an event."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -157,7 +190,9 @@ class Decision(_message.Message):
     POSITIVE_COUNT_FIELD_NUMBER: _builtins.int
     HAS_NEGATIVE_FIELD_NUMBER: _builtins.int
     state: _builtins.str
-    """`skipped` or `promoted`."""
+    """Always `promoted`."""
+    hard_negative_rank: _builtins.int
+    """The negative's rank, unless it was written or there is none."""
     positive_count: _builtins.int
     """The length of `example_ids`."""
     has_negative: _builtins.bool
@@ -167,19 +202,15 @@ class Decision(_message.Message):
         """When it was decided, in whole seconds."""
 
     @_builtins.property
-    def positive_ranks(self) -> _struct_pb2.ListValue:
+    def positive_ranks(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The ranks that were kept, ascending."""
 
     @_builtins.property
-    def hard_negative_rank(self) -> _struct_pb2.Value:
-        """The negative's rank, or null for a written negative or none."""
-
-    @_builtins.property
-    def example_ids(self) -> _struct_pb2.ListValue:
+    def example_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The ids of the pairs that were made or reused."""
 
     @_builtins.property
-    def available_example_ids(self) -> _struct_pb2.ListValue:
+    def available_example_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """`example_ids` without the pairs that have been deleted since."""
 
     def __init__(
@@ -187,27 +218,22 @@ class Decision(_message.Message):
         *,
         state: _builtins.str = ...,
         decided_at: _timestamp_pb2.Timestamp | None = ...,
-        positive_ranks: _struct_pb2.ListValue | None = ...,
-        hard_negative_rank: _struct_pb2.Value | None = ...,
-        example_ids: _struct_pb2.ListValue | None = ...,
-        available_example_ids: _struct_pb2.ListValue | None = ...,
-        positive_count: _builtins.int | None = ...,
-        has_negative: _builtins.bool | None = ...,
+        positive_ranks: _abc.Iterable[_builtins.int] | None = ...,
+        hard_negative_rank: _builtins.int | None = ...,
+        example_ids: _abc.Iterable[_builtins.int] | None = ...,
+        available_example_ids: _abc.Iterable[_builtins.int] | None = ...,
+        positive_count: _builtins.int = ...,
+        has_negative: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_has_negative", b"_has_negative", "_positive_count", b"_positive_count", "available_example_ids", b"available_example_ids", "decided_at", b"decided_at", "example_ids", b"example_ids", "hard_negative_rank", b"hard_negative_rank", "has_negative", b"has_negative", "positive_count", b"positive_count", "positive_ranks", b"positive_ranks"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_hard_negative_rank", b"_hard_negative_rank", "decided_at", b"decided_at", "hard_negative_rank", b"hard_negative_rank"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_has_negative", b"_has_negative", "_positive_count", b"_positive_count", "available_example_ids", b"available_example_ids", "decided_at", b"decided_at", "example_ids", b"example_ids", "hard_negative_rank", b"hard_negative_rank", "has_negative", b"has_negative", "positive_count", b"positive_count", "positive_ranks", b"positive_ranks", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_hard_negative_rank", b"_hard_negative_rank", "available_example_ids", b"available_example_ids", "decided_at", b"decided_at", "example_ids", b"example_ids", "hard_negative_rank", b"hard_negative_rank", "has_negative", b"has_negative", "positive_count", b"positive_count", "positive_ranks", b"positive_ranks", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__has_negative: _TypeAlias = _typing.Literal["has_negative"]  # noqa: Y015
-    _WhichOneofArgType__has_negative: _TypeAlias = _typing.Literal["_has_negative", b"_has_negative"]  # noqa: Y015
-    _WhichOneofReturnType__positive_count: _TypeAlias = _typing.Literal["positive_count"]  # noqa: Y015
-    _WhichOneofArgType__positive_count: _TypeAlias = _typing.Literal["_positive_count", b"_positive_count"]  # noqa: Y015
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__has_negative) -> _WhichOneofReturnType__has_negative | None: ...
-    @_typing.overload
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__positive_count) -> _WhichOneofReturnType__positive_count | None: ...
+    _WhichOneofReturnType__hard_negative_rank: _TypeAlias = _typing.Literal["hard_negative_rank"]  # noqa: Y015
+    _WhichOneofArgType__hard_negative_rank: _TypeAlias = _typing.Literal["_hard_negative_rank", b"_hard_negative_rank"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__hard_negative_rank) -> _WhichOneofReturnType__hard_negative_rank | None: ...
 
-Global___Decision: _TypeAlias = Decision  # noqa: Y015
+Global___Promoted: _TypeAlias = Promoted  # noqa: Y015
 
 @_typing.final
 class Promotion(_message.Message):

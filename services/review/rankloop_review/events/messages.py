@@ -1,11 +1,12 @@
 """The answers about events and their dataset, as messages."""
 
-from google.protobuf.struct_pb2 import NULL_VALUE
+from typing import Any
+
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop.ingest.v1.event_pb2 import Event
-from rankloop.review.v1.event_pb2 import EventSummary, Promotion, ReviewedEvent
+from rankloop.review.v1.event_pb2 import EventSummary, Promoted, Promotion, ReviewedEvent
 from rankloop.review.v1.settings_pb2 import Settings
 from rankloop_common.shapes import MAX_EVENTS_PER_BATCH, MAX_RESULTS_PER_EVENT
 from rankloop_review.datasets import Dataset
@@ -42,25 +43,13 @@ def reviewed_event(event: Event, review: Review) -> ReviewedEvent:
         revision=review.revision,
     )
     message.received_at.FromDatetime(review.received_at)
-    decision = message.decision
-    if review.decided_at:
-        decision.state = review.state
-        decision.decided_at.FromDatetime(review.decided_at)
     if review.state == "promoted":
         available = [each for each in review.example_ids if each in review.available_ids]
-        for field, numbers in (
-            (decision.positive_ranks, review.positive_ranks),
-            (decision.example_ids, review.example_ids),
-            (decision.available_example_ids, available),
-        ):
-            field.SetInParent()
-            field.extend(numbers)
-        if review.negative_rank:
-            decision.hard_negative_rank.number_value = review.negative_rank
-        else:
-            decision.hard_negative_rank.null_value = NULL_VALUE
-        decision.positive_count = len(review.example_ids)
-        decision.has_negative = review.has_negative
+        message.promoted.CopyFrom(Promoted(available_example_ids=available, **_labels(review)))
+    if review.decided_at:
+        decision = getattr(message, review.state)
+        decision.state = review.state
+        decision.decided_at.FromDatetime(review.decided_at)
     return message
 
 
@@ -70,12 +59,18 @@ def promotion(review: Review) -> Promotion:
         event_id=review.event_id,
         state=review.state,
         revision=review.revision,
-        example_ids=review.example_ids,
-        positive_ranks=review.positive_ranks,
-        hard_negative_rank=review.negative_rank,
-        positive_count=len(review.example_ids),
-        has_negative=review.has_negative,
+        **_labels(review),
     )
+
+
+def _labels(review: Review) -> dict[str, Any]:
+    return {
+        "example_ids": review.example_ids,
+        "positive_ranks": review.positive_ranks,
+        "hard_negative_rank": review.negative_rank,
+        "positive_count": len(review.example_ids),
+        "has_negative": review.has_negative,
+    }
 
 
 def settings(dataset: Dataset, access: Access) -> Settings:

@@ -9,14 +9,20 @@ from typing import Any
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
 from msgspec import Raw
 from sqlalchemy import Connection
 
+from rankloop_common import nulls
 from rankloop_review.events import messages
 from rankloop_review.events.store import REVIEWS, Review
 from rankloop_review.exports.spool import Spool
 from rankloop_review.feed.peer import EVENTS_A_CALL, Feed
 from rankloop_review.tables import events
+
+Reader = Callable[[Any], object] | None
+
+_DOUBLE = FieldDescriptor.TYPE_DOUBLE
 
 
 def write_events(
@@ -36,26 +42,21 @@ def write_events(
             found = feed.events(dataset_uid, [review.position for review in reviews])
             spool.write_json(
                 [
-                    _line(messages.reviewed_event(found[review.uid], review))
+                    _plain(messages.reviewed_event(found[review.uid], review))
                     for review in reviews
                     if review.uid in found
                 ]
             )
 
 
-def _line(event: Message) -> dict[str, Any]:
-    line = _plain(event)
-    line.setdefault("decision", None)
-    return line
-
-
 def _plain(message: Message) -> dict[str, Any]:
     """`MessageToDict` is several times slower, and prints whole doubles unlike the gateway."""
-    readers = _readers(message.DESCRIPTOR)
-    return {
-        field.name: read(value) if (read := readers[field]) else value
-        for field, value in message.ListFields()
-    }
+    unset, readers = _plan(message.DESCRIPTOR)
+    line = dict(unset)
+    for field, value in message.ListFields():
+        name, read = readers[field]
+        line[name] = read(value) if read else value
+    return line
 
 
 def _number(value: float) -> Raw:
@@ -64,20 +65,17 @@ def _number(value: float) -> Raw:
     return Raw(short if float(short) == value else b"%.17g" % value)
 
 
-_WELL_KNOWN: dict[str, Callable[[Any], object]] = {
-    "Timestamp": lambda time: time.ToJsonString(),
-    "ListValue": lambda numbers: [*map(int, numbers)],
-    "Value": lambda rank: int(rank.number_value) or None,
-}
-
-
 @cache
-def _readers(descriptor: Descriptor) -> dict[FieldDescriptor, Callable[[Any], object] | None]:
-    def reader(field: FieldDescriptor) -> Callable[[Any], object] | None:
+def _plan(message: Descriptor) -> tuple[dict[str, Any], dict[FieldDescriptor, tuple[str, Reader]]]:
+    """What is printed for the fields that aren't set, and each field's name and reader."""
+
+    def reader(field: FieldDescriptor) -> Reader:
         if field.message_type is None:
-            return _number if field.type == field.TYPE_DOUBLE else None
+            return list if field.is_repeated else _number if field.type == _DOUBLE else None
         if field.is_repeated:
             return lambda items: [*map(_plain, items)]
-        return _WELL_KNOWN.get(field.message_type.name, _plain)
+        return Timestamp.ToJsonString if field.message_type.name == "Timestamp" else _plain
 
-    return {field: reader(field) for field in descriptor.fields}
+    unset = {field.name: field.default_value for field in message.fields if not field.has_presence}
+    readers = {field: (nulls.rest_name(field), reader(field)) for field in message.fields}
+    return unset | dict.fromkeys(nulls.twins(message)), readers
