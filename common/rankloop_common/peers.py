@@ -16,10 +16,22 @@ from rankloop_common.transport import Transport
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
+# For longer than it takes to reconnect, so that a peer that is back never looks down.
+_RETRIES = {
+    "maxAttempts": 5,
+    "initialBackoff": "0.1s",
+    "maxBackoff": "0.3s",
+    "backoffMultiplier": 2,
+}
+_ERASE = {"service": "rankloop.ingest.v1.FeedService", "method": "EraseEvents"}
 _SERVICE_CONFIG = {
-    # Calls go to each replica in turn, but not to one that is draining or has lost its database.
     "loadBalancingConfig": [{"round_robin": {}}],
-    "healthCheckConfig": {"serviceName": ""},
+    # A replica that is stopping cancels the calls that it has not begun. One that has begun to
+    # erase can't be tried again: the second try would find nothing, and say so.
+    "methodConfig": [
+        {"name": [name], "retryPolicy": _RETRIES | {"retryableStatusCodes": codes}}
+        for name, codes in [({}, ["CANCELLED", "UNAVAILABLE"]), (_ERASE, ["CANCELLED"])]
+    ],
 }
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
@@ -32,7 +44,7 @@ _OPTIONS = [
     ("grpc.max_receive_message_length", 128 << 20),
     # A restarted peer is found again within a second, not after minutes of back-off.
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.max_reconnect_backoff_ms", 250),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
 ]
 # The peer's verdicts on the caller's request. Any other failure is the peer's own.

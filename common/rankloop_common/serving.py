@@ -140,7 +140,8 @@ def _on(pool: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Callable[...
 
 
 def _add_health_and_reflection(server: grpc.Server) -> health.HealthServicer:
-    condition = health.HealthServicer()
+    # The non-blocking kind deadlocks the server if a watcher leaves while the status is being set.
+    condition = health.HealthServicer(experimental_non_blocking=False)
     condition.set("", health_pb2.HealthCheckResponse.NOT_SERVING)
     vars(condition)["Check"] = _on(ThreadPoolExecutor(2, "health"), condition.Check)
     health_pb2_grpc.add_HealthServicer_to_server(condition, server)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from rankloop_common.errors import Unavailable
+from rankloop_common.errors import Refusal, Unavailable
 
 
 @dataclass
@@ -18,8 +18,8 @@ class _Line:
 class Turns:
     """Of each project's calls, `running` run at once. Others wait, until there are `admitted`."""
 
-    def __init__(self, running: int, admitted: int) -> None:
-        self._running, self._admitted = running, admitted
+    def __init__(self, running: int, admitted: int, refusal: type[Refusal] = Unavailable) -> None:
+        self._running, self._admitted, self._refusal = running, admitted, refusal
         self._lines: dict[str, _Line] = {}
         self._lock = threading.Lock()
 
@@ -29,12 +29,12 @@ class Turns:
         with self._lock:
             line = self._lines.get(project) or _Line(threading.Semaphore(self._running))
             if line.length >= self._admitted:
-                raise Unavailable("This project has too many calls under way. Retry shortly.")
+                raise self._refusal("This project has too many calls under way. Retry shortly.")
             line.length += 1
             self._lines[project] = line
         try:
             if not line.running.acquire(timeout=max(0, deadline - time.monotonic())):
-                raise Unavailable("This project's earlier calls took too long. Retry shortly.")
+                raise self._refusal("This project's earlier calls took too long. Retry shortly.")
             with ExitStack() as turn:
                 turn.callback(line.running.release)
                 yield turn.close

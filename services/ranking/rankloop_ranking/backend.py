@@ -26,7 +26,7 @@ class Backend:
         self.embedders = Embedders(catalog, ingest)
         self.replica = Replica(db, settings.index_memory_mb << 20)
         self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)
-        # Some threads are always left for the calls that don't rerank.
+        # Of a project's share of the threads, some are always left for calls that don't rerank.
         max_calls = settings.threads // 2
         self.scorer = Scorer(catalog, max_calls)
         self.rerank_seconds = settings.rerank_seconds

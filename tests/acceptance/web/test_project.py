@@ -21,7 +21,7 @@ def test_a_new_account_goes_from_no_project_to_a_reported_search(new_tab, operat
     tab.click("shop", "link")
     expect(tab.text("Report your first search")).to_be_visible()
 
-    command = tab.page.locator("pre").inner_text()
+    command = tab.page.locator("pre").last.inner_text()
     url, body = command.split("'")[1], json.loads(command.split("'")[-2])
     assert account.http.post(url, json=body).status_code == 201
     expect(tab.query).to_have_text(body["query"])
@@ -74,7 +74,7 @@ def test_searches_are_exported_and_erased_and_the_project_is_deleted(tab, projec
 def test_a_key_is_shown_once_kept_nowhere_and_revoked(tab, owner):
     tab.click("API keys", "link")
     create(tab, "New key", Name="shop server")
-    key = tab.page.locator("pre").inner_text()
+    key = tab.page.locator("pre").last.inner_text()
     holder = Account(owner.url, owner.slug, key)
     assert ok(holder.get("/account"))["scope"] == "report"
     assert key not in tab.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
@@ -101,6 +101,7 @@ def test_a_password_set_on_the_page_signs_in(tab, new_tab, owner, stack):
 def test_the_reference_describes_a_route_and_gives_the_document(tab):
     tab.click("API reference", "link")
     tab.field("Search routes").fill("/promote")
+    expect(tab.page.locator("details")).to_have_count(1)
     tab.text("/promote").click()
     expect(tab.text("kept_ranks")).to_be_visible()
     with tab.page.expect_download() as download:

@@ -7,6 +7,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from rankloop_api import QUERY, A, B, C, assert_status
+from rankloop_common.nulls import rest_name
 from support.rpcs import RPCS, call, request_type
 
 E1 = {"event_id": "e1", "expected_revision": 1}
@@ -67,9 +68,10 @@ def over_grpc(channel, ds, rpc, fields):
     answer = call(channel, rpc, request, ds.project.owner.key)
     if rpc.method.server_streaming:
         return b"".join(message.data for message in answer)
-    return MessageToDict(
+    typed = MessageToDict(
         answer, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
+    return {rest_name(answer.DESCRIPTOR.fields_by_name[name]): typed[name] for name in typed}
 
 
 @pytest.mark.parametrize(("name", "fields"), CALLS, ids=[name for name, _ in CALLS])

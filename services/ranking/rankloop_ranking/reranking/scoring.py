@@ -2,7 +2,6 @@
 
 import logging
 import math
-import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop_common import errors
 from rankloop_common.errors import InvalidArgument, ResourceExhausted
+from rankloop_common.turns import Turns
 from rankloop_ranking.models import Caller, Catalog, RerankingUnavailable
 from rankloop_ranking.projects import units
 
@@ -52,7 +52,7 @@ def switched_off(access: Access) -> str:
 class Scorer:
     def __init__(self, catalog: Catalog, max_calls: int) -> None:
         self._catalog = catalog
-        self._calls = threading.Semaphore(max_calls)
+        self._calls = Turns(max_calls, max_calls, ResourceExhausted)
 
     def check_model(self, model: str, where: str) -> None:
         try:
@@ -75,27 +75,24 @@ class Scorer:
 
         From `end_turn` on, the call only waits, and the model's queue bounds what it holds.
         """
-        if not self._calls.acquire(blocking=False):
-            raise ResourceExhausted("The reranker's queue is full. Retry shortly.")
         try:
-            texts, sizes, hurried = [], [], _within(seconds, caller)
-            for title, content in records:
-                hurried.check()
-                text = f"{title}\n{content}" if title and content else title or content
-                texts.append(text[:MAX_CHARACTERS])
-                sizes.append(len(title.encode()) + len(content.encode()))
-            end_turn()
-            seconds = hurried.seconds_left
-            reranker = self._catalog.reranker(model, language, caller)
-            logits = reranker.score(query[:MAX_CHARACTERS], texts, _within(seconds, caller))
-            return Scored(logits, reranker.digest, units.cost(sizes))
+            with self._calls.take(str(caller.tenant), caller.deadline):
+                texts, sizes, hurried = [], [], _within(seconds, caller)
+                for title, content in records:
+                    hurried.check()
+                    text = f"{title}\n{content}" if title and content else title or content
+                    texts.append(text[:MAX_CHARACTERS])
+                    sizes.append(len(title.encode()) + len(content.encode()))
+                end_turn()
+                seconds = hurried.seconds_left
+                reranker = self._catalog.reranker(model, language, caller)
+                logits = reranker.score(query[:MAX_CHARACTERS], texts, _within(seconds, caller))
+                return Scored(logits, reranker.digest, units.cost(sizes))
         except FAILURES:
             raise
         except Exception:
             _log.exception("Reranking failed")
             raise RerankingUnavailable from None
-        finally:
-            self._calls.release()
 
 
 def _within(seconds: float, caller: Caller) -> Caller:
