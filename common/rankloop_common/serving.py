@@ -87,6 +87,9 @@ def serve(
     stop, signals = threading.Event(), SimpleQueue[int]()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.put(received))
+    # One thread takes in every call. It must get the interpreter soon, or calls queue in front of
+    # it, where projects don't take turns.
+    sys.setswitchinterval(0.0005)
     gc.freeze()  # What start-up made lives for good; collections need not walk it again.
     server.start()
     for chore in (Chore(1, partial(_check_database, db, condition)), *chores):

@@ -94,13 +94,17 @@ def _address(address: str) -> Config:
 
 
 def _connection_manager() -> Config:
-    lua = replies.lua_fallbacks() + Path(__file__).with_name("gateway.lua").read_text()
+    largest = max(rpc.rule.max_bytes for rpc in contracts.public_rpcs())
+    lua = f"local LARGEST = {largest}\n{replies.lua_fallbacks()}"
+    lua += Path(__file__).with_name("gateway.lua").read_text()
     return _typed(
         "filters.network.http_connection_manager.v3.HttpConnectionManager",
         stat_prefix="gateway",
         use_remote_address=True,
         request_headers_timeout="30s",
         request_timeout="300s",
+        # A client that is still sending a refused body reads its answer only after this.
+        delayed_close_timeout="0.5s",
         max_request_headers_kb=64,
         server_name="rankloop",
         always_set_request_id_in_response=True,
@@ -116,17 +120,16 @@ def _connection_manager() -> Config:
             ),
             _typed("filters.http.lua.v3.Lua", default_source_code={"inline_string": lua}),
             *_transcoders(),
-            _whole_requests(),
+            _whole_requests(largest),
             _typed("filters.http.router.v3.Router", suppress_envoy_headers=True),
         ],
     )
 
 
-def _whole_requests() -> Config:
+def _whole_requests(largest: int) -> Config:
     """Holds a call back until all of it is here: a service spends a thread on waiting for it."""
     # Well past the rules' limits, so that the service gives the contract's error.
-    most = 2 * max(rpc.rule.max_bytes for rpc in contracts.public_rpcs())
-    return _typed("filters.http.buffer.v3.Buffer", routes.BUFFER, max_request_bytes=most)
+    return _typed("filters.http.buffer.v3.Buffer", routes.BUFFER, max_request_bytes=2 * largest)
 
 
 def _transcoders() -> list[Config]:

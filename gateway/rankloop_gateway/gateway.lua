@@ -1,5 +1,6 @@
 -- Carries HTTP's details to and from the services. No rule of the product lives here.
--- `FALLBACK`, the envelope for each dialect when a service sent none, is put in front of this file.
+-- Put in front of this file are `LARGEST`, in bytes, and each dialect's status and envelope for
+-- `UNAVAILABLE` and `TOO_LARGE`.
 
 local function dialect_of(path)
   if path:find("^/v1") then return "google" end
@@ -31,6 +32,12 @@ function envoy_on_request(handle)
   for name, value in pairs(unprintable) do headers:replace(name, value) end
   if not dialect then return end
 
+  -- No route takes this much, so the transcoder need not read it.
+  if tonumber(headers:get("content-length") or 0) > LARGEST then
+    local status, envelope = unpack(TOO_LARGE[dialect])
+    return handle:respond({ [":status"] = status, ["content-type"] = "application/json" }, envelope)
+  end
+
   headers:add("x-gw-rest", dialect)
   handle:streamInfo():dynamicMetadata():set("rankloop", "dialect", dialect)
   for _, name in ipairs({ "content-type", "content-encoding" }) do
@@ -60,7 +67,8 @@ function envoy_on_response(handle)
 
   -- gRPC itself refused the call, or the service died under it.
   if not envelope and (headers:get("grpc-status") or "0") ~= "0" then
-    status, envelope = "503", FALLBACK[noted.dialect]
+    local too_large = (headers:get("grpc-message") or ""):find("larger than max", 1, true)
+    status, envelope = unpack((too_large and TOO_LARGE or UNAVAILABLE)[noted.dialect])
   end
   for _, name in ipairs({ "x-gw-error", "grpc-status", "grpc-message", "grpc-accept-encoding" }) do
     headers:remove(name)

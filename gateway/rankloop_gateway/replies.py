@@ -26,12 +26,17 @@ _NOT_GRPC = {
 
 
 def lua_fallbacks() -> str:
-    """The Lua table of envelopes for a call that failed without one."""
-    entries = [
-        f"{name} = [[{json.dumps(rest_form(errors.Unavailable(), dialect)[1])}]]"
-        for name, dialect in _DIALECTS.items()
-    ]
-    return f"local FALLBACK = {{ {', '.join(entries)} }}\n"
+    """The Lua tables of statuses and envelopes for a call that failed without one."""
+
+    def table(refusal: errors.Refusal) -> str:
+        forms = {name: rest_form(refusal, dialect) for name, dialect in _DIALECTS.items()}
+        return ", ".join(
+            f'{name} = {{ "{status}", [[{json.dumps(body)}]] }}'
+            for name, (status, body) in forms.items()
+        )
+
+    tables = {"UNAVAILABLE": errors.Unavailable(), "TOO_LARGE": errors.PayloadTooLarge()}
+    return "".join(f"local {name} = {{ {table(each)} }}\n" for name, each in tables.items())
 
 
 def local_reply_config() -> dict[str, Any]:

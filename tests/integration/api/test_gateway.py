@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from rankloop.stack import programs
-from rankloop_api import encode, event, invalid, ok, refused
+from rankloop_api import Resource, encode, event, invalid, ok, refused
 from rankloop_common import contracts
 
 
@@ -50,6 +50,14 @@ def test_a_query_parameter_cannot_override_the_path(project, ds):
 def test_a_far_too_large_body_gets_the_contracts_error(ds, megabytes):
     response = ds.post_raw("/retrieval-events/batch", b" " * (megabytes << 20))
     refused(response, 413, "retrieval_payload_too_large")
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_request_too_large_for_grpc_itself_is_not_to_be_retried(stack, project, chunked):
+    url = f"{stack.url}/v1/projects/{project.slug}/locations/here/collections"
+    data = b'{"description":"%s"}' % (b"a" * (65 << 20))
+    response = Resource(project.http, url).post_raw("", iter([data]) if chunked else data)
+    assert ok(response, 400)["error"]["status"] == "INVALID_ARGUMENT"
 
 
 @pytest.mark.parametrize("data", [b"[" * 100_000, b'{"rank":' + b"9" * 100_000 + b"}"])
