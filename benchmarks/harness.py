@@ -168,7 +168,7 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[objec
 
     def cell(value: object) -> str:
         if isinstance(value, float):
-            return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+            return f"{value:,.0f}" if value >= 999.5 else f"{value:.3g}"
         return f"{value:,}" if isinstance(value, int) else str(value)
 
     print(f"\n### {title}\n")

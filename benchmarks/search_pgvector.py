@@ -33,9 +33,13 @@ def load(stack: Stack, count: int) -> float:
         "dynamic_library_path": f"{prefix}/lib:$libdir",
         "maintenance_work_mem": "2GB",
     }
-    with psycopg.connect(stack.database_url("review")) as db, db.transaction(force_rollback=True):
+    # For the whole server: parallel workers load the library before a session's settings.
+    with psycopg.connect(stack.database_url("review"), autocommit=True) as db:
         for name, value in settings.items():
-            db.execute(SQL(f"SET {name} = {{}}").format(Literal(value)))
+            db.execute(SQL(f"ALTER SYSTEM SET {name} = {{}}").format(Literal(value)))
+        db.execute("SELECT pg_reload_conf()")
+    time.sleep(0.5)
+    with psycopg.connect(stack.database_url("review")) as db, db.transaction(force_rollback=True):
         db.execute("CREATE EXTENSION vector")
         db.execute(f"CREATE TABLE objects (id text PRIMARY KEY, data json, v vector({DIMENSIONS}))")
         started = time.perf_counter()
