@@ -19,7 +19,7 @@ test: $(VENV)/.dev  ## Run the tests. ARGS go to pytest.
 	LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(abspath $(VENV))/chromium/for-node" \
 		$(BIN)/pytest $(ARGS)
 
-soak: $(VENV)/.dev  ## 200 faults, overload, the limits and a full disk. The last needs root.
+soak: $(VENV)/.dev  ## Faults, overload, limits, a full disk, no network. Needs root and strace.
 	SOAK_FAULTS=200 $(BIN)/pytest -s tests/acceptance/faults tests/soak
 
 fuzz: $(VENV)/.dev  ## Ten minutes of atheris for each parser of ours.

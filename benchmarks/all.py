@@ -61,6 +61,7 @@ def main() -> None:
         ["rerank.py", data / "cranfield", *peers],
         ["embed.py", data / "cranfield", *peers],
         ["search.py", *peers],
+        *[["search.py", "--objects", "1000", "100000", "1000000"]] * options.million,
         ["search_engine.py", "--objects", "1000", "100000", *["1000000"] * options.million],
         ["report.py", data, "--label-studio", options.label_studio],
         ["reporter.py"],

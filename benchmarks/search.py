@@ -162,7 +162,10 @@ def running_peer(python: Path, count: int) -> Iterator[Peer]:
         yield Peer(run, count)
 
 
-def compare(sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]) -> None:
+def compare(
+    sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]
+) -> tuple[float, float]:
+    """Gives our median milliseconds and our recall, without a filter."""
     loads = {name: side.load(asked[0]) for name, side in sides.items()}
     if len(sides) > 1 and isinstance(ours := sides["rankloop"], Rankloop):
         loads["pgvector"] = search_pgvector.load(ours.stack, count)
@@ -192,6 +195,8 @@ def compare(sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]) -
             headline(work, peer, f"{ratio:.2f}x", TARGETS[bound], quality)
     header = ["Passing", "Side", "p50, ms", "p99, ms", "Time over rankloop's", "Recall@50"]
     print_table(f"Hybrid search of {count:,} objects", header, rows)
+    _, _, median, *_, recall = rows[0]
+    return median, recall
 
 
 def main() -> None:
@@ -200,6 +205,7 @@ def main() -> None:
     parser.add_argument("--objects", type=int, nargs="+", default=[100_000])
     parser.add_argument("--queries", type=int, default=100)
     options = parser.parse_args()
+    unfiltered = {}
     for count in options.objects:
         with ExitStack() as running:
             stack = running.enter_context(running_stack())
@@ -210,13 +216,17 @@ def main() -> None:
             sides: dict[str, Rankloop | Peer] = {"rankloop": ours}
             if options.peers:
                 sides["LanceDB"] = running.enter_context(running_peer(options.peers, count))
-            compare(sides, count, asked)
+            unfiltered[count] = compare(sides, count, asked)
             busy = {size: ours.amid_writes(asked, size) for size in (1, 20)}
             print_table(
                 f"Hybrid search of {count:,} objects while writes arrive, rankloop alone",
                 ["Objects a write", "p50, ms", "p99, ms"],
                 [[size, own.p50_ms, own.p99_ms] for size, own in busy.items()],
             )
+    if {100_000, 1_000_000} <= unfiltered.keys():
+        (small, _), (large, recall) = unfiltered[100_000], unfiltered[1_000_000]
+        work, quality = "Hybrid search of 1,000,000", f"Recall@50: {recall:.3f}"
+        headline(work, "itself at 100,000", f"{large / small:.2f}x", "at most 3x the time", quality)
 
 
 if __name__ == "__main__":

@@ -76,11 +76,8 @@ def main() -> None:
     print_table("Loading the engine", header, loads)
     header = ["Objects", "Passing", "p50, ms", "With a write before each, ms", "Recall@50"]
     print_table("Hybrid search in the engine", header, searches)
-    unfiltered = {count: (took, recall) for count, _, took, _, recall in searches[:: len(BOUNDS)]}
-    if {100_000, 1_000_000} <= unfiltered.keys():
-        (small, _), (large, recall) = unfiltered[100_000], unfiltered[1_000_000]
-        work, quality = "Hybrid search of 1,000,000, in the engine", f"Recall@50: {recall:.3f}"
-        headline(work, "itself at 100,000", f"{large / small:.2f}x", "at most 3x the time", quality)
+    count, *_, memory = loads[-1]
+    headline(f"Index of {count:,} objects", "its float32 vectors", f"{memory:.0%}", "at most 200%")
 
 
 if __name__ == "__main__":
