@@ -125,6 +125,13 @@ def wait_until_ready(process: subprocess.Popen[bytes], url: str) -> None:
     sys.exit(f"Nothing came up at {url}.")
 
 
+def cranfield(data: Path) -> list[list[str]]:
+    """The queries and the passages of that BEIR set, from a folder of sets."""
+    files = (data / "cranfield" / name for name in ("queries.jsonl", "corpus.jsonl"))
+    records = (map(json.loads, file.read_text().splitlines()) for file in files)
+    return [[record["text"] for record in each if record["text"]] for each in records]
+
+
 @dataclass
 class Timings:
     """The seconds that each of one side's turns took, and what each gave."""

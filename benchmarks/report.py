@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 import psycopg
-from harness import Stack, Timings, headline, print_table, running_stack
+from harness import Stack, Timings, cranfield, headline, print_table, running_stack
 from report_peer import LabelStudio, running_label_studio
 
 from rankloop.ingest.v1.event_pb2 import Event, ReportEventRequest, ReportEventsRequest
@@ -52,11 +52,7 @@ STORE = """
 
 
 def make_events(data: Path, count: int) -> Events:
-    def texts(name: str) -> list[str]:
-        lines = (data / "cranfield" / name).read_text().splitlines()
-        return [text for line in lines if (text := json.loads(line)["text"])]
-
-    queries, passages, pick = texts("queries.jsonl"), texts("corpus.jsonl"), random.Random(1)
+    (queries, passages), pick = cranfield(data), random.Random(1)
     return [
         {
             "event_id": f"{MARK.decode()}{number}",

@@ -19,17 +19,12 @@ from functools import partial
 from pathlib import Path
 
 import psycopg
-from harness import Stack, headline, interleave, print_table, running_stack
+from harness import Stack, cranfield, headline, interleave, print_table, running_stack
 
 from rankloop_common.base_models import ENGLISH_EMBEDDER
 
 SMALL = 10_000
 BATCH = 50
-
-
-def read_texts(data: Path, name: str) -> list[str]:
-    lines = (data / "cranfield" / name).read_text().splitlines()
-    return [text for line in lines if (text := json.loads(line)["text"])]
 
 
 @dataclass
@@ -155,7 +150,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=100_000, help="to import and export")
     parser.add_argument("--turns", type=int, default=200, help="of each call")
     options = parser.parse_args()
-    texts = read_texts(options.data, "queries.jsonl"), read_texts(options.data, "corpus.jsonl")
+    texts = cranfield(options.data)
     sizes = {
         f"{SMALL:,}": (SMALL, 1),
         f"{options.events:,} in one dataset": (options.events, 1),

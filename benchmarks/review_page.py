@@ -13,9 +13,9 @@ import shutil
 import time
 from pathlib import Path
 
-from harness import Stack, Timings, headline, print_table, running_stack
+from harness import Stack, Timings, cranfield, headline, print_table, running_stack
 from playwright.sync_api import Page, expect, sync_playwright
-from review import BATCH, read_texts
+from review import BATCH
 
 from rankloop_common.base_models import ENGLISH_EMBEDDER
 
@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=10_000)
     parser.add_argument("--turns", type=int, default=100)
     options = parser.parse_args()
-    texts = [read_texts(options.data, name) for name in ("queries.jsonl", "corpus.jsonl")]
+    texts = cranfield(options.data)
 
     with running_stack() as stack, sync_playwright() as playwright:
         counts = (max(FEW, 2 * (options.turns + BURST)), options.events)

@@ -1,12 +1,13 @@
 """The fixtures of every tier. They run the real parts: PostgreSQL, the services and Envoy."""
 
+import os
 import secrets
 from contextlib import ExitStack
 
 import psycopg
 import pytest
 
-from rankloop.stack import postgres
+from rankloop.stack import postgres, programs
 from rankloop.stack.data_folder import DataFolder
 from rankloop.stack.databases import Server, provision
 from support.stacks import Stack
@@ -86,6 +87,12 @@ def new_database(postgres_url):
         return url
 
     return new
+
+
+@pytest.fixture(scope="session")
+def with_curl():
+    """Variables under which a shell has a recent `curl`, which the machine may lack."""
+    return {"PATH": f"{programs.installed('curl', '8')}{os.pathsep}{os.environ['PATH']}"}
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,7 +1,6 @@
 """One stack with TLS everywhere, metrics and traces."""
 
 import os
-import socket
 import ssl
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from rankloop_api import event
 from support import google_clients
+from support.operating import free_ports
 from support.stacks import eventually
 
 CA = trustme.CA()
@@ -45,17 +45,6 @@ def collector():
     server.stop(0)
 
 
-def free_ports(count):
-    """The first of a run, below the range that the kernel hands out."""
-
-    def is_free(port):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) != 0
-
-    starts = range(20_000 + os.getpid() % 5000, 32_000, count)
-    return next(start for start in starts if all(map(is_free, range(start, start + count))))
-
-
 @pytest.fixture(scope="module")
 def stack(collector, new_module_stack, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tls")
@@ -71,7 +60,7 @@ def stack(collector, new_module_stack, tmp_path_factory):
         pem.write_to_path(folder / name)
     return new_module_stack(
         **{f"RANKLOOP_{name}_FILE": str(folder / name) for name in files},
-        RANKLOOP_METRICS_LISTEN=f"127.0.0.1:{free_ports(4)}",
+        RANKLOOP_METRICS_LISTEN=f"127.0.0.1:{free_ports(4)[0]}",
         OTEL_EXPORTER_OTLP_ENDPOINT=f"http://127.0.0.1:{collector.port}",
         OTEL_BSP_SCHEDULE_DELAY="100",
     )

@@ -59,7 +59,7 @@ def test_a_search_is_saved_as_a_pair_and_sent_to_review(tab, orchard):
     expect(tab.result(1)).to_contain_text(A)
 
 
-def test_the_controls_shape_the_request_and_its_copies_run(new_tab, owner, orchard):
+def test_the_controls_shape_the_request_and_its_copies_run(new_tab, owner, orchard, with_curl):
     tab = new_tab(owner, permissions=["clipboard-read", "clipboard-write"])
     search(tab, orchard.new_dataset(), "it's true: prune $(false)")
     tab.field("Filter").fill("{")
@@ -81,7 +81,9 @@ def test_the_controls_shape_the_request_and_its_copies_run(new_tab, owner, orcha
         expect(tab.page.locator("pre")).to_contain_text(start)
         code = tab.page.evaluate("navigator.clipboard.readText()")
         assert "semantic-ranker-fast@latest" in code
-        printed = subprocess.check_output([program, "-c", code], env={"RANKLOOP_API_KEY": key})
+        printed = subprocess.check_output(
+            [program, "-c", code], env={"RANKLOOP_API_KEY": key, **with_curl}
+        )
         assert re.findall(rb"\bd\d\b", printed)[0] == b"d1"
 
 

@@ -254,9 +254,9 @@ def test_enter_applies_a_typed_filter_before_the_next_key(tab, ds):
     assert labels(ds) == [("answer 2 to 1", None)]
 
 
-def test_the_header_has_a_curl_call_that_reports_a_search(tab, ds, owner):
+def test_the_header_has_a_curl_call_that_reports_a_search(tab, ds, owner, with_curl):
     ds.add_event()
     call = tab.review(ds).text("Authorization: Bearer").text_content()
     key = owner.http.headers["Authorization"].removeprefix("Bearer ")
-    subprocess.run(["/bin/sh", "-c", call], env={"RANKLOOP_API_KEY": key}, check=True)
+    subprocess.run(["/bin/sh", "-c", call], env={"RANKLOOP_API_KEY": key, **with_curl}, check=True)
     assert len(ds.event_ids()) == 2

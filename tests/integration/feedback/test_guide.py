@@ -19,10 +19,10 @@ def examples(language, *pages):
 
 
 @pytest.fixture
-def run(stack, ds, tmp_path):
+def run(stack, ds, tmp_path, with_curl):
     def run(*command):
         variables = {"RANKLOOP_API_KEY": ds.project.owner.key, "DATASET": ds.name, "NO_PROXY": "*"}
-        environment = stack.client_environment() | variables
+        environment = stack.client_environment(**with_curl) | variables
         done = subprocess.run(
             command, env=environment, cwd=tmp_path, capture_output=True, text=True
         )

@@ -13,9 +13,11 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-def test_the_guide_finds_the_running_shoes_and_googles_client_connects(stack, built_in_model):
+def test_the_guide_finds_the_running_shoes_and_googles_client_connects(
+    stack, built_in_model, with_curl
+):
     def run(*command):
-        environment = stack.client_environment(no_proxy="*", NO_GCE_CHECK="True")
+        environment = stack.client_environment(no_proxy="*", NO_GCE_CHECK="True", **with_curl)
         return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
 
     steps = [step for step in examples("search.md", "sh") if "api " in step]
