@@ -5,9 +5,12 @@ import sys
 import time
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Self
 
 import psycopg
 from sqlalchemy import Connection, MetaData, create_engine, exc, make_url, text
+
+from rankloop_common.settings import ServiceSettings
 
 _SESSION = {
     "statement_timeout": "120s",
@@ -66,6 +69,13 @@ class Database:
         )
         self._transaction = self.engine.execution_options(isolation_level="READ COMMITTED")
         self._snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
+
+    @classmethod
+    def of_service(cls, settings: ServiceSettings, versions: Path, **session: str) -> Self:
+        """The service's own database, migrated to the newest revision in the folder `versions`."""
+        db = cls(settings.database_url.get_secret_value(), settings.database_connections, **session)
+        db.migrate(versions)
+        return db
 
     def begin(self) -> AbstractContextManager[Connection]:
         """A transaction, which commits unless the block raises."""

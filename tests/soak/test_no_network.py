@@ -2,9 +2,11 @@
 
 import re
 
+import psutil
+
 from rankloop.stack import postgres
 from support.operating import rankloop, success
-from support.stacks import RANKLOOP, Stack, eventually
+from support.stacks import RANKLOOP, Stack
 
 
 def test_the_demo_and_a_portuguese_search_reach_only_the_gateway(tmp_path):
@@ -13,7 +15,7 @@ def test_the_demo_and_a_portuguese_search_reach_only_the_gateway(tmp_path):
     success(rankloop("models", "pull", "--to", str(models)))
     texts.write_text("id,text\n1,A chaleira ferve a água.\n2,O comboio sai às nove.\n")
     calls = "--trace=connect,sendto,sendmsg,sendmmsg"
-    traced = ["strace", "--follow-forks", "--seccomp-bpf", calls, f"--output={trace}", "-I1"]
+    traced = ["strace", "--follow-forks", "--seccomp-bpf", calls, f"--output={trace}"]
     variables = {"RANKLOOP_MODEL_DIR": str(models), "HF_HOME": str(tmp_path / "empty")}
     stack = Stack(tmp_path / "data", variables=variables, command=[*traced, *RANKLOOP])
     try:
@@ -22,8 +24,9 @@ def test_the_demo_and_a_portuguese_search_reach_only_the_gateway(tmp_path):
         success(rankloop("index", str(texts), "--collection=pt", "--language=pt", **client))
         assert "chaleira" in success(rankloop("search", "pt", "ferver", "--top-k=1", **client))
     finally:
-        stack.stop()
-    eventually(lambda: not (stack.data_dir / "processes.json").exists())
+        for up in psutil.Process(stack.process.pid).children():
+            up.terminate()
+        stack.process.wait(60)
 
     addresses = set(re.findall(r"sa_family=AF_INET6?, ([^}]*)", trace.read_text()))
     assert addresses == {f'sin_port=htons({stack.port}), sin_addr=inet_addr("127.0.0.1")'}

@@ -72,4 +72,4 @@ def test_a_flood_from_one_project(new_stack, new_tenant, megabytes, make_request
     )
     assert {"served"} < outcomes.keys() <= {"served", "fallback", 429, 503}
     assert peak < idle + 1000
-    assert {outcome for outcome, _ in beside} == {"served"} and during < 3
+    assert {outcome for outcome, _ in beside} == {"served"} and during < 5

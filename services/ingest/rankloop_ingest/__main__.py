@@ -21,20 +21,17 @@ from rankloop_ingest.projects import deletion
 from rankloop_ingest.projects.api import DatasetService, ModelService, ProjectService
 from rankloop_ingest.settings import IngestSettings
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-
 
 def run() -> None:
     settings = IngestSettings.load()
-    db = Database(
-        settings.database_url.get_secret_value(),
-        settings.database_connections,
+    db = Database.of_service(
+        settings,
+        Path(__file__).with_name("migrations"),
         # Ingest looks everything up by key. So each statement is planned once, and not as a scan
         # of a table that happens to be empty at that moment.
         plan_cache_mode="force_generic_plan",
         enable_seqscan="off",
     )
-    db.migrate(MIGRATIONS)
     limits = settings.default_limits
     with db.begin() as tx:
         operator_uid = store.ensure_operator(tx, limits)

@@ -20,15 +20,14 @@ from rankloop_ranking.settings import RankingSettings
 def main() -> None:
     log_as_json("ranking")
     settings = RankingSettings.load()
-    db = Database(
-        settings.database_url.get_secret_value(),
-        settings.database_connections,
+    db = Database.of_service(
+        settings,
+        Path(__file__).with_name("migrations"),
         # Statistics know nothing of a new collection, however large. Every statement here has an
         # index that gives its rows in order.
         enable_seqscan="off",
         enable_bitmapscan="off",
     )
-    db.migrate(Path(__file__).with_name("migrations"))
     ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
     access = AccessCache(ingest)
     with closing(Catalog(ModelSettings.load())) as catalog:

@@ -21,15 +21,14 @@ class Settings(ServiceSettings):
 def main() -> None:
     log_as_json("review")
     settings = Settings.load()
-    db = Database(
-        settings.database_url.get_secret_value(),
-        settings.database_connections,
+    db = Database.of_service(
+        settings,
+        Path(__file__).with_name("migrations"),
         # One import can multiply a table's size, and datasets differ widely, so neither a cached
         # plan nor the statistics can be trusted. Every statement here has an index to use.
         plan_cache_mode="force_custom_plan",
         enable_seqscan="off",
     )
-    db.migrate(Path(__file__).with_name("migrations"))
     feed = Feed(settings.ingest_address, settings.service_token.get_secret_value())
     follower = Follower(db, feed)
     chores = [Chore(2, follower.follow_all), Chore(5, partial(purge_deleted, db, feed))]
