@@ -4,7 +4,7 @@
 
 Five times: search two thirds of the queries, review each top 20 from the set's judgments, run
 `rankloop tune --serve`, and score the other third against all its judgments. Each query is
-reranked once and then found in the service's cache: about fifteen minutes on two cores.
+reranked once and then found in the service's cache: about ten minutes on two cores.
 """
 
 import random

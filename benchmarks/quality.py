@@ -2,7 +2,7 @@
 
     python benchmarks/quality.py DATA
 
-It embeds every corpus and reranks 50 results a query: about ten minutes on two cores.
+It embeds every corpus and reranks 50 results a query: about five minutes on two cores.
 """
 
 import argparse
