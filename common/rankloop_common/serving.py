@@ -132,7 +132,7 @@ def _add_endpoints(
                 behaviour = _on(for_peers, endpoint.unary) if rpc.internal else endpoint.unary
                 method = grpc.unary_unary_rpc_method_handler(behaviour)
             name = f"{package}.{rpc.service.name}"
-            server.add_registered_method_handlers(name, {rpc.method.name: method})  # type: ignore[attr-defined]
+            server.add_registered_method_handlers(name, {rpc.method.name: method})
 
 
 def _on(pool: ThreadPoolExecutor, behaviour: Callable[..., Any]) -> Callable[..., Any]:

@@ -32,15 +32,39 @@ def envoy_config(settings: GatewaySettings) -> Config:
         _cluster(part, settings.addresses(part)) | _tls_for_service(part, settings)
         for part in contracts.PARTS
     ]
+    return {
+        "static_resources": {"listeners": [listener], "clusters": clusters},
+        "overload_manager": _overload(settings.gateway_memory_mb),
+        **_metrics(settings.metrics_listen),
+    }
+
+
+def _overload(megabytes: int) -> Config:
+    """Requests are buffered before their keys are checked, so their sum needs a bound."""
     connections = _typed(
         "resource_monitors.downstream_connections.v3.DownstreamConnectionsConfig",
         name="envoy.resource_monitors.global_downstream_max_connections",
         max_active_downstream_connections=10_000,
     )
+    heap = _typed(
+        "resource_monitors.fixed_heap.v3.FixedHeapConfig",
+        name="envoy.resource_monitors.fixed_heap",
+        max_heap_size_bytes=megabytes << 20,
+    )
+    nearly_full = [{"name": heap["name"], "threshold": {"value": 0.85}}]
+    actions = ("shrink_heap", "reset_high_memory_stream", "stop_accepting_requests")
     return {
-        "static_resources": {"listeners": [listener], "clusters": clusters},
-        "overload_manager": {"resource_monitors": [connections]},
-        **_metrics(settings.metrics_listen),
+        "refresh_interval": "0.05s",
+        "resource_monitors": [connections, heap],
+        "buffer_factory_config": {"minimum_account_to_track_power_of_two": 20},
+        "actions": [
+            {"name": f"envoy.overload_actions.{action}", "triggers": nearly_full}
+            for action in actions
+        ],
+        # The actions reset only HTTP/2 streams.
+        "loadshed_points": [
+            {"name": "envoy.load_shed_points.http1_server_abort_dispatch", "triggers": nearly_full}
+        ],
     }
 
 

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import FilePath, model_validator
+from pydantic import FilePath, PositiveInt, model_validator
 
 from rankloop_common.transport import Transport
 
@@ -17,6 +17,8 @@ class GatewaySettings(Transport):
     tls_cert_file: FilePath | None = None
     """The certificate chain that clients are shown, in PEM."""
     tls_key_file: FilePath | None = None
+    gateway_memory_mb: PositiveInt = 768
+    """Near this, Envoy drops the largest unfinished requests and refuses new ones."""
     metrics_listen: str | None = None
     """The `host:port` on which Envoy's own metrics are served, at `/stats/prometheus`."""
 

@@ -3,14 +3,18 @@
 import http.client
 import itertools
 import json
+import socket
 import statistics
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
 from rankloop_api import encode, event
+from support.stacks import answers, eventually
 
 CLIENTS, SECONDS = 600, 20
 NUMBERS = itertools.count()
@@ -73,3 +77,19 @@ def test_a_flood_from_one_project(new_stack, new_tenant, megabytes, make_request
     assert {"served"} < outcomes.keys() <= {"served", "fallback", 429, 503}
     assert peak < idle + 1000
     assert {outcome for outcome, _ in beside} == {"served"} and during < 5
+
+
+def test_unfinished_uploads_without_a_key_take_bounded_memory(new_stack):
+    stack = new_stack()
+    [gateway], peak = map(psutil.Process, stack.pids("gateway")), 0
+    path = "/api/v1/projects/a/b/datasets/1/training-pairs/import"
+    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Length: {60 << 20}\r\n\r\n".encode()
+    with ExitStack() as uploads:
+        for _ in range(50):
+            upload = uploads.enter_context(socket.create_connection(("127.0.0.1", stack.port), 2))
+            with suppress(OSError):
+                upload.sendall(head + bytes(59 << 20))
+            peak = max(peak, gateway.memory_info().rss >> 20)
+    print(f"\n50 unfinished uploads of 59 MB took the gateway to {peak} MB")
+    assert peak < 1024
+    eventually(lambda: answers(f"{stack.url}/readyz"))

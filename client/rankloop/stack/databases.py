@@ -67,6 +67,17 @@ class Server:
         except psycopg.Error as error:
             raise StackError(f"PostgreSQL: {' '.join(str(error).split())}") from None
 
+    def refuse_if_used(self, admin: psycopg.Connection, services: Iterable[str]) -> None:
+        """New passwords would lock out a deployment that is connected with these roles."""
+        roles, give_up = [self.name(service) for service in services], time.monotonic() + 3
+        # The sessions of a stack that was just killed take a moment to end.
+        while admin.execute(
+            "SELECT FROM pg_stat_activity WHERE usename = ANY(%s)", [roles]
+        ).rowcount:
+            if time.monotonic() > give_up:
+                raise StackError(f"The databases {self.name('*')} are in use by a deployment.")
+            time.sleep(0.1)
+
 
 def provision(admin: psycopg.Connection, urls: Iterable[str]) -> None:
     """Makes the role and the database that each URL names, if missing, and sets the password."""

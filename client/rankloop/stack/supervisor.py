@@ -51,7 +51,9 @@ def running(folder: DataFolder, port: int, replicas: int = 1) -> Iterator[Ready]
         for child in embedded:
             server.wait(child.check)
         database_urls = {service: server.new_url(service) for service in SERVICES}
-        provision(stack.enter_context(server.administered()), database_urls.values())
+        admin = stack.enter_context(server.administered())
+        server.refuse_if_used(admin, SERVICES)
+        provision(admin, database_urls.values())
         folder.write_credentials(ready.url, ready.api_key)
 
         wiring = Wiring(

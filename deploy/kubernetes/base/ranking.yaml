@@ -13,6 +13,7 @@ spec:
           image: rankloop-ranking:0.1.0
           env:
             - {name: RANKLOOP_INGEST_ADDRESS, value: "ingest:50051"}
+            - {name: RANKLOOP_MODEL_MEMORY_MB, value: "1536"}
           resources:
             # The models run a thread for each core of the limit; indexes take a third of the memory.
             requests: {cpu: "2", memory: 4Gi}

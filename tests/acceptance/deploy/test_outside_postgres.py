@@ -1,8 +1,10 @@
 """`rankloop up` as a platform team runs it: on its own PostgreSQL, with TLS and metrics."""
 
 import httpx
+import psycopg
 import trustme
 
+from rankloop.stack.databases import Server, provision
 from support.operating import failure, free_ports, operator, rankloop, success, use_every_service
 
 
@@ -28,6 +30,19 @@ def test_up_runs_on_an_outside_server_with_tls_and_metrics(outside_postgres, new
     elsewhere = ("--data-dir", tmp_path / "second")
     assert "in use by another stack" in failure(rankloop("up", *elsewhere, "--port=0", **database))
     assert "that server" in failure(rankloop("backup", tmp_path / "file", *elsewhere, **database))
+
+
+def test_up_does_not_lock_out_a_deployment_that_uses_the_databases(outside_postgres, tmp_path):
+    server = Server(outside_postgres)
+    url = server.new_url("ingest")
+    with server.administered() as admin:
+        provision(admin, [url])
+    with psycopg.connect(url):
+        up = rankloop(
+            "up", "--data-dir", tmp_path, "--port=0", RANKLOOP_DATABASE_URL=outside_postgres
+        )
+    assert "in use by a deployment" in failure(up)
+    psycopg.connect(url).close()
 
 
 def test_a_server_that_cannot_be_reached_is_named_without_the_password(tmp_path):

@@ -19,7 +19,7 @@ spec:
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchExpressions: [{key: app.kubernetes.io/name, operator: Exists}]
+            matchExpressions: [{key: pod-template-hash, operator: Exists}]
           matchLabelKeys: [app.kubernetes.io/name]
       containers:
         - name: main
