@@ -88,7 +88,8 @@ def test_every_page_fits_and_passes_axe(new_tab, owner, awkward, stack, scheme, 
         tab.page.goto(url)
         expect(tab.text(last_to_load)).to_be_visible()
         check(tab.page)
-    tab.click("Sign out")
+    with tab.page.expect_event("load"):  # Signing out loads the page anew.
+        tab.click("Sign out")
     expect(tab.field("Password")).to_be_visible()
     check(tab.page)
 

@@ -46,7 +46,8 @@ def test_a_pasted_link_survives_signing_in(new_tab, account):
     tab.sign_in(account.slug, PASSWORD)
     expect(tab.query).to_have_text(QUERY)
 
-    tab.click("Sign out")
+    with tab.page.expect_event("load"):  # Signing out loads the page anew.
+        tab.click("Sign out")
     expect(tab.field("Password")).to_be_visible()
     assert tab.page.context.cookies() == []
 
