@@ -3,9 +3,10 @@
 import logging
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, cast
 
 import psycopg
 from sqlalchemy import Connection, MetaData, create_engine, exc, make_url, text
@@ -88,6 +89,22 @@ class Database:
     def autocommit(self) -> AbstractContextManager[Connection]:
         """Each statement is its own transaction, which saves two round trips."""
         return self.engine.connect()
+
+    def fetch(self, statement: str, values: Mapping[str, object]) -> list[tuple[Any, ...]]:
+        """The rows of one statement in psycopg's own form, which is its own transaction.
+
+        For the statements that every call waits for: it takes a third of the time of
+        `autocommit`. Its errors are psycopg's, and not SQLAlchemy's.
+        """
+        with self.engine.raw_connection() as pooled:
+            connection = cast("psycopg.Connection[tuple[Any, ...]]", pooled.driver_connection)
+            try:
+                return connection.execute(statement, values, binary=True).fetchall()
+            finally:
+                if connection.broken:
+                    # The others in the pool were most likely lost with it.
+                    pooled.invalidate()
+                    self.engine.dispose()
 
     def ping(self) -> None:
         with self.autocommit() as connection:
