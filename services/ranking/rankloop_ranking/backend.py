@@ -7,6 +7,7 @@ from rankloop_common.database import Database
 from rankloop_common.ingest_peer import IngestPeer
 from rankloop_ranking.collections.directory import Directory
 from rankloop_ranking.embeddings.choice import Embedders
+from rankloop_ranking.engines.router import Engines
 from rankloop_ranking.models import Caller, Catalog
 from rankloop_ranking.objects.backfills import Backfiller
 from rankloop_ranking.projects.units import Meter
@@ -25,6 +26,7 @@ class Backend:
         self.backfiller = Backfiller(db, self.directory, catalog)
         self.embedders = Embedders(catalog, ingest)
         self.replica = Replica(db, settings.index_memory_mb << 20)
+        self.engines = Engines(self.replica)
         self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)
         # Of a project's share of the threads, some are always left for calls that don't rerank.
         max_calls = settings.threads // 2

@@ -1,7 +1,4 @@
-"""The collections that this replica holds in memory, each caught up before it is searched.
-
-This is the only module that knows which engine searches. The others get a `Snapshot` from `open`.
-"""
+"""The collections that this replica holds in memory, each caught up before it is searched."""
 
 import threading
 import time
@@ -17,27 +14,24 @@ from rankloop_common.database import Database
 from rankloop_common.errors import DeadlineExceeded, FailedPrecondition
 from rankloop_ranking.collections import store as collections
 from rankloop_ranking.collections.directory import Current, Entry, read_entry
-from rankloop_ranking.index import DataObject, MemoryIndex, Snapshot
+from rankloop_ranking.index import MemoryIndex, Needs, Snapshot
 from rankloop_ranking.models import Caller
 from rankloop_ranking.objects import changes, store
 from rankloop_ranking.objects.changes import Position
-from rankloop_ranking.objects.vectors import Vectors, floats
+from rankloop_ranking.objects.indexed import indexed
 from rankloop_ranking.tables import trainings
 
 MAX_RESIDENTS = 4096
 MAX_LOADS_AT_ONCE = 2
-_WHOLE = "/whole"
 
 
 class TooLarge(FailedPrecondition):
-    """This collection is too large for the memory that a replica gives to searching. The operator
-    can raise RANKLOOP_INDEX_MEMORY_MB. Its objects can still be read, listed and deleted."""
-
-
-def semantic_field(entry: Entry, name: str) -> str:
-    """The engine's field for a semantic search. Where a model stands in for one of Google's, its
-    whole embeddings are kept apart from the vectors that callers see and supply."""
-    return name + _WHOLE if entry.models[name].stands_in else name
+    def __init__(self, collection: str) -> None:
+        super().__init__(
+            "This collection is too large for the memory that a replica gives to searching. Move "
+            f"it with `rankloop move {collection} --to opensearch`, or have the operator raise "
+            "RANKLOOP_INDEX_MEMORY_MB. Its objects can still be read, listed and deleted."
+        )
 
 
 class _State(NamedTuple):
@@ -73,20 +67,10 @@ class Replica:
         self._loads = threading.Semaphore(MAX_LOADS_AT_ONCE)
         self._untrained: set[tuple[str, str]] = set()
 
-    def open(
-        self,
-        current: Current,
-        caller: Caller,
-        fields: frozenset[str] = frozenset(),
-        approximate: frozenset[str] = frozenset(),
-    ) -> Snapshot:
-        """The collection with every write up to `current`, at least.
-
-        `fields` are the engine's vector fields that will be searched, and `approximate` those of
-        them for which an index may be used.
-        """
+    def open(self, current: Current, caller: Caller, needs: Needs) -> Snapshot:
+        """The collection with every write up to `current`, at least."""
         entry = current.entry
-        fields = frozenset(n for n in fields if n in entry.models and entry.models[n].stands_in)
+        fields = frozenset(n for n, model in entry.models.items() if model.stands_in) & needs.fields
         with self._lock:
             resident = self._residents.get(entry.uid) or _Resident()
             self._residents[entry.uid], resident.used = resident, time.monotonic()
@@ -97,7 +81,7 @@ class Replica:
                 state = self._catch_up(resident, current, fields, caller)
             finally:
                 resident.lock.release()
-        for name in approximate:
+        for name in needs.approximate:
             if (index := resident.index) and index.needs_training(name):
                 self._untrained.add((entry.uid, name))
         return state.snapshot
@@ -108,11 +92,11 @@ class Replica:
             return sum(resident.nbytes for resident in self._residents.values())
 
     def tidy(self) -> None:
-        """Lets go of deleted collections, and of what searches have grown past the budget."""
+        """Lets go of collections that were deleted or moved, or have grown past the budget."""
         with self._lock:
             residents = dict(self._residents)
         with self._db.autocommit() as connection:
-            living = collections.living(connection, list(residents))
+            living = collections.in_memory(connection, list(residents))
             for uid, resident in residents.items():
                 if uid not in living:
                     with self._lock:
@@ -163,7 +147,7 @@ class Replica:
         try:
             with self._db.snapshot() as tx:
                 if not self._may_fit(resident, store.total_bytes(tx, entry.uid), fields):
-                    raise TooLarge
+                    raise TooLarge(entry.id)
                 index = resident.index = MemoryIndex(entry.definition.language)
                 return self._apply(tx, resident, index, entry, fields, None)
         finally:
@@ -195,11 +179,11 @@ class Replica:
             uid = entry.uid
             pages = store.all_pages(tx, uid) if ids is None else store.pages(tx, uid, sorted(ids))
             for page in pages:
-                index.apply([_indexed(row, entry, fields) for row in page])
+                index.apply([indexed(row, entry, fields) for row in page])
                 gone.difference_update(row.id for row in page)
                 if index.nbytes > self._budget:
                     resident.overflow = store.total_bytes(tx, uid), fields
-                    raise TooLarge
+                    raise TooLarge(entry.id)
                 self._make_room(resident)
             if gone:
                 index.apply(deletes=gone)
@@ -221,18 +205,6 @@ class Replica:
                 if frees and resident is not growing and not resident.lock.locked():
                     del self._residents[uid]
                     excess -= sizes[uid]
-
-
-def _indexed(row: store.Stored, entry: Entry, fields: frozenset[str]) -> DataObject:
-    vectors, dense = Vectors.unpack(row.vectors), {}
-    for name, slot in entry.definition.slots.items():
-        stands_in = name in entry.models and entry.models[name].stands_in
-        if stands_in and name in vectors.made:
-            dense[name + _WHOLE] = floats(vectors.made[name])
-        if (name in fields or not stands_in) and (shown := vectors.shown_dense(slot)) is not None:
-            dense[name] = shown
-    sparse = {name: vectors.sparse_vector(name) for name in vectors.sparse}
-    return DataObject(row.id, row.data, dense, sparse)
 
 
 def _acquire(lock: "threading.Lock | threading.Semaphore", caller: Caller) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import (
     DateTime,
     Double,
     ForeignKey,
+    Integer,
     LargeBinary,
     Table,
     Text,
@@ -114,6 +115,45 @@ backfills = Table(
     Column("operation_id", _ID, primary_key=True),
     _owner("collection"),
     Column("last_id", _ID, nullable=False),
+    Column("due", _TIME, nullable=False),
+)
+
+# An index in OpenSearch. One with no role, or no collection, is dropped there when it is due.
+cluster_indexes = Table(
+    "cluster_indexes",
+    metadata,
+    Column("id", _UID, primary_key=True),
+    Column("collection_uid", _UID, ForeignKey("collections.uid", ondelete="SET NULL")),
+    # `building` or `serving`.
+    Column("role", Text),
+    # Whether it has the k-NN plugin's graphs. Null until it has been created.
+    Column("knn", Boolean),
+    # It no longer matches this database, and never will again.
+    Column("lost", Boolean, nullable=False),
+    # Searches of it see every change up to this one.
+    Column("version", BigInteger, nullable=False),
+    Column("stamp", BigInteger, nullable=False),
+    Column("due", _TIME, nullable=False),
+    UniqueConstraint("collection_uid", "role"),
+)
+
+# A collection's latest move to an engine. The index that it builds has its id.
+moves = Table(
+    "moves",
+    metadata,
+    _owner("collection"),
+    Column("id", _UID, nullable=False),
+    Column("engine", Text, nullable=False),
+    Column("stage", Text, nullable=False),
+    # The copy has got through the objects up to `last_id`.
+    Column("last_id", _ID, nullable=False),
+    Column("objects_done", BigInteger, nullable=False),
+    Column("objects_total", BigInteger),
+    Column("searches", Integer),
+    Column("recall", Double),
+    Column("problem", Text),
+    Column("start_time", _TIME, nullable=False),
+    Column("end_time", _TIME),
     Column("due", _TIME, nullable=False),
 )
 

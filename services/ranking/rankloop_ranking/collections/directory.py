@@ -31,6 +31,8 @@ class Entry:
     indexes: Mapping[str, str]
     """Each index's field, by its id."""
     blend: store.LearntBlend | None
+    cluster_index: str | None
+    """The index in OpenSearch that serves it, or None if the replicas' memory does."""
 
     def blend_for(self, reranker_digest: str) -> Blend | None:
         """The learnt blend, unless it was learnt with another reranker."""
@@ -50,7 +52,8 @@ class Current(NamedTuple):
 def read_entry(tx: Connection, uid: str, id: str, revision: int) -> Entry:
     message, models, blend = store.read(tx, uid)
     indexes = store.index_fields(tx, uid)
-    return Entry(uid, id, revision, message, Definition(message), models, indexes, blend)
+    definition, serving = Definition(message), store.cluster_index(tx, uid)
+    return Entry(uid, id, revision, message, definition, models, indexes, blend, serving)
 
 
 def _estimated_bytes(entry: Entry) -> int:

@@ -14,7 +14,7 @@ from rankloop.ranking.v1.index_pb2 import Index
 from rankloop_ranking import names
 from rankloop_ranking.collections.definition import PinnedModel
 from rankloop_ranking.objects import changes
-from rankloop_ranking.tables import collections, indexes, objects, projects
+from rankloop_ranking.tables import cluster_indexes, collections, indexes, moves, objects, projects
 
 Models = Mapping[str, PinnedModel]
 
@@ -88,11 +88,11 @@ def create(tx: Connection, project: str, id: str, message: Collection, models: M
 
 
 def replace(tx: Connection, uid: str, message: Collection, models: Models) -> None:
-    _revise(tx, uid, message=message.SerializeToString(), pins=msgspec.json.encode(models))
+    revise(tx, uid, message=message.SerializeToString(), pins=msgspec.json.encode(models))
 
 
 def set_blend(tx: Connection, uid: str, blend: LearntBlend | None) -> None:
-    _revise(tx, uid, blend=blend and msgspec.json.encode(blend))
+    revise(tx, uid, blend=blend and msgspec.json.encode(blend))
 
 
 def holds_objects(tx: Connection, uid: str) -> bool:
@@ -101,14 +101,29 @@ def holds_objects(tx: Connection, uid: str) -> bool:
 
 def remove(tx: Connection, uid: str) -> None:
     """Frees the id at once. The rows are swept later."""
-    _revise(tx, uid, project_uid=None)
+    revise(tx, uid, project_uid=None)
 
 
-def living(connection: Connection, uids: list[str]) -> set[str]:
+def in_memory(connection: Connection, uids: list[str]) -> set[str]:
+    """Those that the replicas' memory serves, or is about to."""
+    served_elsewhere = exists().where(
+        cluster_indexes.c.collection_uid == collections.c.uid, cluster_indexes.c.role == "serving"
+    )
+    returning = exists().where(
+        moves.c.collection_uid == collections.c.uid,
+        moves.c.engine == "memory",
+        moves.c.end_time.is_(None),
+    )
     statement = select(collections.c.uid).where(
-        collections.c.uid.in_(uids), collections.c.project_uid.is_not(None)
+        collections.c.uid.in_(uids),
+        collections.c.project_uid.is_not(None),
+        ~served_elsewhere | returning,
     )
     return set(connection.scalars(statement))
+
+
+def cluster_index(tx: Connection, uid: str) -> str | None:
+    return tx.scalar(select(cluster_indexes.c.id).filter_by(collection_uid=uid, role="serving"))
 
 
 def index_fields(tx: Connection, uid: str) -> dict[str, str]:
@@ -127,16 +142,17 @@ def put_index(tx: Connection, uid: str, id: str, index: Index) -> None:
     values = {"field": index.index_field, "message": index.SerializeToString()}
     statement = insert(indexes).values(collection_uid=uid, id=id, **values)
     tx.execute(statement.on_conflict_do_update(constraint=indexes.primary_key, set_=values))
-    _revise(tx, uid)
+    revise(tx, uid)
 
 
 def remove_index(tx: Connection, uid: str, id: str) -> None:
     statement = delete(indexes).where(indexes.c.collection_uid == uid, indexes.c.id == id)
     if not tx.execute(statement).rowcount:
         raise names.not_found("indexes", id)
-    _revise(tx, uid)
+    revise(tx, uid)
 
 
-def _revise(tx: Connection, uid: str, **values: object) -> None:
+def revise(tx: Connection, uid: str, **values: object) -> None:
+    """Makes every replica read the collection again."""
     statement = update(collections).where(collections.c.uid == uid)
     tx.execute(statement.values(revision=secrets.randbits(63), **values))

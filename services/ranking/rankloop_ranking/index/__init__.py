@@ -19,7 +19,8 @@ grows needs no call:
 from rankloop_ranking.index.analysis import LANGUAGES
 from rankloop_ranking.index.fields import Field, Fields, values_at
 from rankloop_ranking.index.filters import Filter, parse_filter
-from rankloop_ranking.index.memory.engine import MemoryIndex, Snapshot
+from rankloop_ranking.index.memory.engine import MemoryIndex
+from rankloop_ranking.index.snapshot import Needs, Snapshot
 from rankloop_ranking.index.text_queries import TextQuery, parse_structured, parse_text
 from rankloop_ranking.index.values import DataObject, Hits, SparseVector
 
@@ -31,6 +32,7 @@ __all__ = [
     "Filter",
     "Hits",
     "MemoryIndex",
+    "Needs",
     "Snapshot",
     "SparseVector",
     "TextQuery",

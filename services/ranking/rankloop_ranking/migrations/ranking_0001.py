@@ -71,6 +71,32 @@ CREATE TABLE backfills (
     due timestamptz NOT NULL,
     PRIMARY KEY (operation_id, collection_uid)
 );
+CREATE TABLE cluster_indexes (
+    id uuid PRIMARY KEY,
+    collection_uid uuid REFERENCES collections ON DELETE SET NULL,
+    role text,
+    knn boolean,
+    lost boolean NOT NULL,
+    version bigint NOT NULL,
+    stamp bigint NOT NULL,
+    due timestamptz NOT NULL,
+    UNIQUE (collection_uid, role)
+);
+CREATE TABLE moves (
+    collection_uid uuid PRIMARY KEY REFERENCES collections ON DELETE CASCADE,
+    id uuid NOT NULL,
+    engine text NOT NULL,
+    stage text NOT NULL,
+    last_id text COLLATE "C" NOT NULL,
+    objects_done bigint NOT NULL,
+    objects_total bigint,
+    searches integer,
+    recall double precision,
+    problem text,
+    start_time timestamptz NOT NULL,
+    end_time timestamptz,
+    due timestamptz NOT NULL
+);
 CREATE TABLE changes (
     collection_uid uuid REFERENCES collections ON DELETE CASCADE,
     version bigint,

@@ -66,7 +66,8 @@ class DataObjectSearchService(Service):
         run, reply = Run(self.backend, call, request.parent), pb.AggregateDataObjectsResponse()
         if request.aggregate != pb.COUNT:
             raise InvalidArgument("aggregate: must be COUNT.")
-        if (passes := run.planner.filter(request.filter, "filter")) is None:
+        passes = run.planner.filter(request.filter, "filter")
+        if passes is None and not run.entry.cluster_index:  # So that it need not be loaded.
             with self.backend.db.autocommit() as connection:
                 count = store.count(connection, run.entry.uid)
         else:
@@ -113,6 +114,7 @@ class DataObjectSearchService(Service):
         reranking = None
         if ranker.HasField("vertex_ranker"):
             reranking = Reranking(ranker.vertex_ranker, run.entry, self.backend)
+            run.reads_data = True
             if combine.top_k > reranking.top_n:
                 raise InvalidArgument("combine.top_k: may not pass the vertex_ranker's top_n.")
             if not run.current.may_rerank:

@@ -25,8 +25,8 @@ from rankloop_ranking.index import (
 )
 from rankloop_ranking.models import Pin
 from rankloop_ranking.objects import vectors
+from rankloop_ranking.objects.indexed import semantic_field
 from rankloop_ranking.objects.vectors import Floats
-from rankloop_ranking.replica import semantic_field
 
 DEFAULT_TOP_K = 10
 MAX_TOP_K = 1000

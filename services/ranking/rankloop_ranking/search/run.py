@@ -17,7 +17,7 @@ from rankloop_common.calls import Call
 from rankloop_common.errors import InvalidArgument
 from rankloop_ranking import metrics, names
 from rankloop_ranking.backend import Backend, caller_of
-from rankloop_ranking.index import Hits, Snapshot
+from rankloop_ranking.index import Hits, Needs, Snapshot
 from rankloop_ranking.objects import store
 from rankloop_ranking.objects.output import Body, Output
 from rankloop_ranking.objects.store import Stored
@@ -47,6 +47,8 @@ class Run:
         self.end_turn = call.end_turn
         self.planner = Planner(self.entry, name)
         self.snapshot: Snapshot | None = None
+        self.reads_data = False
+        """Set before `open`, by whatever is going to read the data of the hits."""
         self._room = Room(call.rest)
 
     @property
@@ -67,14 +69,18 @@ class Run:
             self._seconds[f"{name}{place}"] += seconds
 
     def output(self, asked: Sequence[OutputFields]) -> Output:
-        return Output(self._parent, self.entry.definition, asked)
+        output = Output(self._parent, self.entry.definition, asked)
+        self.reads_data |= output.wants_data or output.wants_row
+        return output
 
     def open(self, plans: Sequence[Plan] = ()) -> Snapshot:
         fields = frozenset(plan.field for plan in plans if plan.field)
         approximate = frozenset(plan.field for plan in plans if plan.index)
+        needs = Needs(fields, approximate, self.reads_data)
+        if self.entry.cluster_index:  # From here on the call mostly waits for the cluster.
+            self.end_turn()
         with self.stage("sync"):
-            replica = self._backend.replica
-            self.snapshot = replica.open(self.current, self.caller, fields, approximate)
+            self.snapshot = self._backend.engines.open(self.current, self.caller, needs)
         return self.snapshot
 
     def search(self, plans: Sequence[Plan]) -> list[Hits]:
@@ -127,7 +133,8 @@ class Run:
     def data(self, id: str) -> dict[str, Any]:
         """The whole data of an object that a search has found."""
         assert self.snapshot
-        return msgspec.json.decode(self.snapshot.data([id])[0], type=dict[str, Any])
+        [data] = self.snapshot.data([id])
+        return msgspec.json.decode(data, type=dict[str, Any])
 
     def objects(self, ids: Sequence[str], output: Output) -> Iterator[tuple[str, DataObject]]:
         for id, body in self._bodies(ids, output):

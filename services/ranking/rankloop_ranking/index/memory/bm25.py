@@ -25,10 +25,8 @@ from rankloop_ranking.index.memory.arrays import (
 from rankloop_ranking.index.memory.columns import key_of
 from rankloop_ranking.index.memory.terms import Positions, Terms
 from rankloop_ranking.index.memory.view import Passing, View
+from rankloop_ranking.index.relevance import K1, B, rarity
 from rankloop_ranking.index.text_queries import Exact, Phrase, TextQuery
-
-K1 = 1.2
-B = 0.75
 
 # Looking one row up in a list costs about as much as reading this many of its entries.
 _LOOKUP_COST = 12
@@ -88,10 +86,10 @@ class TextSearch:
             case Phrase(terms, paths, boost):
                 # As in Lucene, a word is as common as in the field where it is commonest.
                 matches = max(self._live(self._counts(terms, path).rows) for path in paths)
-                return _Plan(node, matches, boost * self._rarity(matches), [])
+                return _Plan(node, matches, boost * rarity(matches, self._view.live), [])
             case Exact(_, _, boost):
                 matches = self._equal(node).total
-                return _Plan(node, matches, boost * self._rarity(matches) / (1 + K1), [])
+                return _Plan(node, matches, boost * rarity(matches, self._view.live) / (1 + K1), [])
             case Not(part):
                 return _Plan(node, self._view.live, 0.0, [self._plan(part)])
         parts = sorted(map(self._plan, node.parts), key=lambda part: part.matches)
@@ -176,6 +174,3 @@ class TextSearch:
         if len(dead) * _LOOKUP_COST**2 < len(rows):
             return len(rows) - len(found_in(rows, dead)[0])
         return int(np.count_nonzero(self._view.alive.take(rows)))
-
-    def _rarity(self, matches: int) -> float:
-        return math.log(1 + (self._view.live - matches + 0.5) / (matches + 0.5))

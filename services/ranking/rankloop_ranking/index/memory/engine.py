@@ -20,35 +20,29 @@ from rankloop_ranking.index.memory.bm25 import TextSearch
 from rankloop_ranking.index.memory.cells import Cells
 from rankloop_ranking.index.memory.table import Table
 from rankloop_ranking.index.memory.view import View
+from rankloop_ranking.index.snapshot import Snapshot
 from rankloop_ranking.index.text_queries import TextQuery
 from rankloop_ranking.index.values import DataObject, Hits, SparseVector
 
 _FEW_TIES = 1024
 
 
-class Snapshot:
-    """The collection as it was at one moment. It holds no lock, and needs no closing.
-
-    Equal filters are evaluated once for all the searches of a snapshot. A vector field that no
-    object has gives no hits. The caller checks `top_k`, and a query vector's size and values.
-    """
+class MemorySnapshot(Snapshot):
+    """It stays as it was at one moment. Equal filters are evaluated once for all its searches."""
 
     def __init__(self, view: View) -> None:
         self._view = view
 
     def count(self, where: "Filter | None" = None) -> int:
-        """How many objects pass the filter."""
         return self._view.live if where is None else self._view.passing(where).total
 
     def ids(self, where: "Filter | None" = None, *, after: str = "", limit: int) -> list[str]:
-        """The first ids past `after`, in byte order, of the objects that pass the filter."""
         table, mask = self._view.table, self._view.passing(where).mask
         order = table.id_order(self._view.size)
         start = bisect_right(order.data, after, key=table.ids.__getitem__)
         return [table.ids[row] for row in _first_passing(order[start:], mask, limit).tolist()]
 
     def data(self, ids: Iterable[str]) -> list[bytes]:
-        """The JSON `data` of objects that this snapshot holds."""
         table, size = self._view.table, self._view.size
         rows = np.array([table.row_of(object_id, size) for object_id in ids], np.intp)
         return list(map(bytes, table.data.get(rows)))
@@ -63,7 +57,6 @@ class Snapshot:
         cosine: bool = False,
         exact: bool = True,
     ) -> Hits:
-        """By dot product or cosine. Unless `exact`, it may use what `train` has built."""
         if (vectors := self._view.table.dense.get(field)) is None:
             return Hits([], [])
         found, approximate = vectors.search(
@@ -80,13 +73,11 @@ class Snapshot:
         where: "Filter | None" = None,
         cosine: bool = False,
     ) -> Hits:
-        """Exactly, among the objects that share an index with the vector."""
         if (vectors := self._view.table.sparse.get(field)) is None:
             return Hits([], [])
         return self._best(vectors.search(vector, self._view.passing(where).mask, cosine), top_k)
 
     def search_text(self, query: TextQuery, *, top_k: int, where: "Filter | None" = None) -> Hits:
-        """By BM25. The query must have been parsed in the index's language."""
         found = TextSearch(self._view, query, self._view.passing(where)).best(top_k)
         return self._best(found, top_k)
 
@@ -125,9 +116,9 @@ class MemoryIndex:
             # Its cost is shared among the many writes that it took to make this much garbage.
             self._view = View(table.compacted() if table.has_much_garbage() else table)
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> MemorySnapshot:
         """The present state, for any number of searches. It costs nothing."""
-        return Snapshot(self._view)
+        return MemorySnapshot(self._view)
 
     @property
     def nbytes(self) -> int:

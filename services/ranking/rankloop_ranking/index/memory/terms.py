@@ -12,9 +12,8 @@ from rankloop_ranking.index.fields import values_at
 from rankloop_ranking.index.memory.arrays import Array, Growing, Rows, found_in, run_starts, spans
 from rankloop_ranking.index.memory.columns import Batch, Column, key_of
 from rankloop_ranking.index.memory.postings import Postings, Segment
+from rankloop_ranking.index.relevance import MOST_REPEATS
 
-# BM25 hardly tells more repeats apart.
-_MOST_REPEATS = np.iinfo(np.uint8).max
 _LOW_HALF = 0xFFFF_FFFF
 
 
@@ -64,7 +63,7 @@ class Terms(Column):
         # Sorting a term and its row as one number is far faster than sorting by two keys.
         pairs = np.sort(terms << 32 | np.repeat(np.arange(len(lengths)) + first_row, lengths))
         starts = run_starts(pairs)
-        repeats = np.diff(starts, append=len(pairs)).clip(max=_MOST_REPEATS).astype(np.uint8)
+        repeats = np.diff(starts, append=len(pairs)).clip(max=MOST_REPEATS).astype(np.uint8)
         pairs = pairs.take(starts)
         return Segment.of(keys.take(pairs >> 32), (pairs & _LOW_HALF).astype(np.int32), repeats)
 
