@@ -12,6 +12,8 @@ from rankloop_common.errors import InvalidArgument
 KINDS = frozenset({"string", "number", "integer", "boolean", "object"})
 MAX_PATH_DEPTH = 32
 MAX_COMPARED_NODES = 500_000
+_KEPT_PATHS = 64
+_KEPT_PATH_LENGTH = 200
 
 _KIND_OF_TYPE = {
     str: "string",
@@ -45,9 +47,26 @@ class Fields:
 
     def __init__(self, schema: Schema | None) -> None:
         self._root = schema or {}
+        self._found: dict[str, Field] = {}
 
     def find(self, path: str) -> Field | None:
         """The field at a dotted path, or None if the schema doesn't declare it."""
+        if field := self._found.get(path):
+            return field
+        field = self._look_up(path)
+        if field and len(path) <= _KEPT_PATH_LENGTH:
+            if len(self._found) >= _KEPT_PATHS:
+                self._found.clear()
+            self._found[path] = field
+        return field
+
+    def require(self, path: str, where: str) -> Field:
+        """As `find`, but refuses an undeclared path. `where` is the request's field."""
+        if field := self.find(path):
+            return field
+        raise InvalidArgument(f"{where}: the data_schema doesn't declare `{path[:200]}`.")
+
+    def _look_up(self, path: str) -> Field | None:
         names = path.split(".", MAX_PATH_DEPTH)
         if len(names) > MAX_PATH_DEPTH:
             return None
@@ -60,12 +79,6 @@ class Fields:
             field, nodes = self._describe(declared)
             listed, single = listed or field.listed, single and field.single
         return Field(field.kinds, listed, single)
-
-    def require(self, path: str, where: str) -> Field:
-        """As `find`, but refuses an undeclared path. `where` is the request's field."""
-        if field := self.find(path):
-            return field
-        raise InvalidArgument(f"{where}: the data_schema doesn't declare `{path[:200]}`.")
 
     def check_grows_to(self, newer: "Fields", where: str = "data_schema") -> None:
         """Refuses a newer schema that removes or retypes one of these fields."""

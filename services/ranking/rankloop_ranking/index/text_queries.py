@@ -132,7 +132,9 @@ class _Words:
     def join(self, parts: list[TextQuery]) -> TextQuery:
         """One node for the parts. A repeated word is looked up once, and weighs more."""
         merged = tuple(
-            replace(part, boost=part.boost * times) if isinstance(part, Phrase) else part
+            replace(part, boost=part.boost * times)
+            if times > 1 and isinstance(part, Phrase)
+            else part
             for part, times in Counter(parts).items()
         )
         return AllOf(merged) if self.match_all and merged else AnyOf(merged)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -28,6 +29,8 @@ from rankloop_ranking.search.signals import Signals
 
 # A long download of a model must not hold every search until its deadline.
 PATIENCE_SECONDS = 60.0
+
+_stage_seconds = cache(metrics.STAGE_SECONDS.labels)
 
 
 class ReplyTooLarge(InvalidArgument):
@@ -65,7 +68,7 @@ class Run:
                 yield
         finally:
             seconds = time.perf_counter() - began
-            metrics.STAGE_SECONDS.labels(name).observe(seconds)
+            _stage_seconds(name).observe(seconds)
             self._seconds[f"{name}{place}"] += seconds
 
     def output(self, asked: Sequence[OutputFields]) -> Output:
@@ -108,13 +111,15 @@ class Run:
         elif any(plan.field for plan in plans):
             reply.search_response_metadata.used_knn = True
         places = {id: place for place, id in enumerate(hits.ids)}
+        add, takes = reply.results.add, self._room.takes
         with self.stage("fetch"):
             for id, body in self._bodies(hits.ids, output):
-                result = reply.results.add(distance=hits.scores[places[id]])
+                result = add()
+                result.distance = hits.scores[places[id]]
                 output.fill(result.data_object, id, body)
                 if signals:
                     signals.add_to(result, id, places[id] + 1)
-                if not self._room.takes(result):
+                if not takes(result):
                     del reply.results[-1]
                     return places[id]
         return len(places)

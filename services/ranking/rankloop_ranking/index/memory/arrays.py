@@ -13,6 +13,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 NO_ROWS: Rows = np.empty(0, np.int32)
 
+_SAMPLE_STEP = 16
+_SAMPLED = 4
+
 
 class Growing:
     """An append-only array for one writer. A reader's `values` never change under it."""
@@ -28,6 +31,9 @@ class Growing:
         more = np.asarray(more)
         self._spare(len(more))[:] = more
         self.values = self._room[: len(self.values) + len(more)]
+
+    def pad(self, size: int, value: int) -> None:
+        self.extend(np.full(size - len(self.values), value))
 
     def extend_from(self, source: "Growing", places: Array) -> None:
         """Without a copy on the way, which numpy makes in any other mode."""
@@ -51,19 +57,30 @@ class Packed:
         self._bytes = Growing.empty(np.uint8)
         self.offsets = Growing(np.zeros(1, np.int64))
 
-    def extend(self, items: Sequence[bytes | memoryview]) -> None:
+    def extend(self, items: Sequence[bytes]) -> None:
         ends = np.cumsum(list(map(len, items)), dtype=np.int64) + len(self._bytes.values)
         self._bytes.extend(np.frombuffer(b"".join(items), np.uint8))
         self.offsets.extend(ends)
 
-    def get(self, places: Array) -> list[memoryview]:
+    def get(self, places: Array) -> list[bytes]:
         offsets, everything = self.offsets.values, self._bytes.values.data
         starts, ends = offsets.take(places).tolist(), offsets.take(places + 1).tolist()
-        return [everything[start:end] for start, end in zip(starts, ends, strict=True)]
+        return [everything[start:end].tobytes() for start, end in zip(starts, ends, strict=True)]
+
+
+class Passing(NamedTuple):
+    """The live rows that pass a filter.
+
+    The mask has one more place than there are rows, which is false: reading it with
+    `mode="clip"` leaves out the rows that were written later.
+    """
+
+    mask: Mask
+    total: int
 
 
 class Scored(NamedTuple):
-    """Distinct rows, each with a number."""
+    """Rows, each with a number."""
 
     rows: Rows
     scores: Array
@@ -81,17 +98,21 @@ def rows_of(mask: Mask) -> Rows:
 
 def spans(starts: Array, sizes: Array) -> Array:
     """The ranges of these starts and sizes, one after another."""
-    ends = np.cumsum(sizes)
-    numbers: Array = np.repeat(starts - ends + sizes, sizes)
+    numbers: Array = (starts - sizes.cumsum() + sizes).repeat(sizes)
     numbers += np.arange(len(numbers))
     return numbers
 
 
 def run_starts(ordered: Array) -> Array:
     """Where each run of equal values begins."""
-    first = np.ones(len(ordered), bool)
+    return _firsts(ordered).nonzero()[0]
+
+
+def _firsts(ordered: Array) -> Mask:
+    first = np.empty(len(ordered), bool)
+    first[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    return first.nonzero()[0]
+    return first
 
 
 def found_in(ordered: Array, wanted: Array) -> tuple[Array, Array]:
@@ -105,18 +126,23 @@ def found_in(ordered: Array, wanted: Array) -> tuple[Array, Array]:
 
 def kth_largest(scores: Array, k: int) -> float:
     """Minus infinity if there are fewer than `k`."""
-    return float(np.partition(scores, -k)[-k]) if len(scores) >= k else -np.inf
+    if len(scores) < k:
+        return -np.inf
+    if len(scores) >= _SAMPLED * _SAMPLE_STEP * k:
+        # A sample's kth best rules most of them out, for a fraction of a partition's cost.
+        least = kth_largest(scores[::_SAMPLE_STEP], k)
+        return max(least, kth_largest(scores.take((scores > least).nonzero()[0]), k))
+    scores = scores.copy()
+    scores.partition(-k)
+    return float(scores[-k])
 
 
 def largest(scores: Array, k: int) -> Array:
     """The places of `k` largest scores, in no order."""
     if len(scores) <= k:
         return np.arange(len(scores))
-    if len(scores) < 256 * k:
-        return np.argpartition(scores, -k)[-k:]
-    # A sample's kth best rules most of them out, for a fraction of a partition's cost.
-    places = (scores >= kth_largest(scores[::16], k)).nonzero()[0]
-    return places.take(np.argpartition(scores.take(places), -k)[-k:])
+    places = (scores >= kth_largest(scores, k)).nonzero()[0]
+    return places.take(scores.take(places).argpartition(-k)[-k:])
 
 
 def sum_by_row(parts: Sequence[Scored], size: int) -> Scored:
@@ -128,19 +154,17 @@ def sum_by_row(parts: Sequence[Scored], size: int) -> Scored:
     if not len(rows):
         return NOTHING
     scores = np.concatenate([part.scores for part in parts])
-    if len(rows) > size // 8:
+    if len(rows) > size // 4:
         places, seen = rows.astype(np.intp), np.zeros(size, bool)
         seen[places] = True
-        distinct = rows_of(seen)
-        return Scored(distinct, np.bincount(places, scores).take(distinct))
+        distinct = seen.nonzero()[0]
+        return Scored(distinct.astype(rows.dtype), np.bincount(places, scores).take(distinct))
     order = rows.argsort(kind="stable")
-    rows = rows.take(order)
-    groups = np.zeros(len(rows), np.intp)
-    np.cumsum(rows[1:] != rows[:-1], out=groups[1:])
-    sums = np.bincount(groups, scores.take(order))
-    distinct = np.empty(len(sums), np.int32)
-    distinct[groups] = rows
-    return Scored(distinct, sums)
+    rows, scores = rows.take(order), scores.take(order)
+    first = _firsts(rows)
+    sums, repeats = scores[first], (~first).nonzero()[0]
+    np.add.at(sums, repeats - np.arange(1, len(repeats) + 1), scores.take(repeats))
+    return Scored(rows[first], sums)
 
 
 def release_free_memory() -> None:

@@ -5,7 +5,7 @@ a score doesn't depend on the order of writes or on what was deleted.
 """
 
 import math
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from rankloop_ranking.index.logic import AnyOf, Not, leaves
 from rankloop_ranking.index.memory.arrays import (
     NOTHING,
     Array,
+    Passing,
     Rows,
     Scored,
     found_in,
@@ -24,12 +25,14 @@ from rankloop_ranking.index.memory.arrays import (
 )
 from rankloop_ranking.index.memory.columns import key_of
 from rankloop_ranking.index.memory.terms import Positions, Terms
-from rankloop_ranking.index.memory.view import Passing, View
+from rankloop_ranking.index.memory.view import View
 from rankloop_ranking.index.relevance import K1, B, rarity
 from rankloop_ranking.index.text_queries import Exact, Phrase, TextQuery
 
 # Looking one row up in a list costs about as much as reading this many of its entries.
 _LOOKUP_COST = 12
+# Leaving out a row that the filter stops costs about this share of scoring it.
+_SKIP_COST = 1 / 16
 _FIRST_BATCH = 4096
 _ROUNDING = 1 + 1e-9
 
@@ -41,6 +44,11 @@ class _Plan(NamedTuple):
     matches: int
     ceiling: float
     parts: list["_Plan"]
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        assert isinstance(self.node, Phrase)
+        return self.node.terms
 
 
 class TextSearch:
@@ -66,19 +74,21 @@ class TextSearch:
         """MaxScore: once common words alone can't reach the top, they only add to the leaders."""
         parts = sorted(parts, key=lambda part: -part.ceiling)
         remaining = [*accumulate((part.ceiling for part in parts[::-1]), initial=0.0)][::-1]
+        share = min(self._passing.total / max(self._view.live, 1) + _SKIP_COST, 1)
         found, done, floor = NOTHING, 0, -math.inf
         while done < len(parts) and remaining[done] * _ROUNDING >= floor:
-            batch, room = [found], max(len(found.rows), _FIRST_BATCH)
-            while done < len(parts) and (len(batch) == 1 or parts[done].matches <= room):
-                batch.append(self._score(parts[done], None))
+            start, room = done, max(len(found.rows), _FIRST_BATCH) / share
+            while done < len(parts) and (done == start or parts[done].matches <= room):
                 done, room = done + 1, room - parts[done].matches
-            found = self._sum(batch)
-            floor = kth_largest(found.scores, top_k)
+            found = self._added(found, parts[start:done], None)
+            if done < len(parts):
+                floor = kth_largest(found.scores, top_k)
         for part, rest in zip(parts[done:], remaining[done:], strict=False):
-            found = found.at((found.scores + rest >= floor / _ROUNDING).nonzero()[0])
+            if part is not parts[done]:
+                floor = kth_largest(found.scores, top_k)
+            found = found.at((found.scores >= floor / _ROUNDING - rest).nonzero()[0])
             more = self._score(part, found.rows)
             found.scores[found.rows.searchsorted(more.rows)] += more.scores
-            floor = kth_largest(found.scores, top_k)
         return found
 
     def _plan(self, node: TextQuery) -> _Plan:
@@ -101,9 +111,8 @@ class TextSearch:
 
     def _score(self, plan: _Plan, within: Rows | None) -> Scored:
         match plan.node:
-            case Phrase(terms, paths):
-                rows, weights = self._sum([self._weights(terms, path, within) for path in paths])
-                return Scored(rows, plan.ceiling * weights / (weights + K1))
+            case Phrase(_, paths):
+                return self._phrases([plan], paths, within)
             case Exact() as exact:
                 rows = self._all(within)
                 rows = rows[self._equal(exact).mask.take(rows)]
@@ -115,8 +124,7 @@ class TextSearch:
             case AnyOf():
                 found = NOTHING
                 for start in range(0, len(plan.parts), 8):  # A few at a time, to bound memory.
-                    parts = plan.parts[start : start + 8]
-                    found = self._sum([found, *(self._score(part, within) for part in parts)])
+                    found = self._added(found, plan.parts[start : start + 8], within)
                 return found
         found = self._score(plan.parts[0], within)
         for part in plan.parts[1:]:
@@ -126,20 +134,53 @@ class TextSearch:
             found = Scored(rows, found.scores.take(found.rows.searchsorted(rows)) + scores)
         return found
 
-    def _weights(self, terms: tuple[str, ...], path: str, within: Rows | None) -> Scored:
+    def _added(self, found: Scored, plans: list[_Plan], within: Rows | None) -> Scored:
+        """`found`, with the scores of each of these added in turn."""
+        parts = [found]
+        for paths, run in groupby(plans, lambda plan: getattr(plan.node, "paths", None)):
+            if paths:
+                parts.append(self._phrases(list(run), paths, within))
+            else:
+                parts += (self._score(plan, within) for plan in run)
+        if len(plans) == 1 and not len(found.rows):
+            return parts[1]
+        return sum_by_row(parts, self._view.size)
+
+    def _phrases(self, plans: list[_Plan], paths: tuple[str, ...], within: Rows | None) -> Scored:
+        """The scores of one phrase after another's, so a row may come more than once.
+
+        On short lists a step of numpy's costs more than its work, so the phrases share each step.
+        Meanwhile each has a range of row numbers of its own.
+        """
+        size = self._view.size
+        firsts = np.arange(len(plans) + 1) * size
+        parts = [self._weights(plans, path, within, firsts[:-1]) for path in paths]
+        rows, weights = parts[0] if len(parts) == 1 else sum_by_row(parts, len(plans) * size)
+        ends = rows.searchsorted(firsts)
+        sizes = ends[1:] - ends[:-1]
+        scores = np.array([plan.ceiling for plan in plans]).repeat(sizes)
+        scores *= weights
+        scores /= weights + K1
+        return Scored((rows - firsts[:-1].repeat(sizes)).astype(np.int32), scores)
+
+    def _weights(self, plans: list[_Plan], path: str, within: Rows | None, firsts: Array) -> Scored:
         """The counts in one field, each divided by how long its row's field is."""
-        counts = self._counts(terms, path)
-        if not len(counts.rows):
-            return NOTHING
-        if within is not None:
-            counts = counts.at(self._places(counts.rows, within))
-        elif self._passing.total < self._view.size:
-            counts = counts.at(self._passing.mask.take(counts.rows).nonzero()[0])
+        each = [self._narrowed(self._counts(plan.terms, path), within) for plan in plans]
+        rows: Array = np.concatenate([counts.rows for counts in each], dtype=np.intp)
         column = self._terms[path]
-        lengths = column.lengths.values.take(counts.rows).astype(np.float64)
+        lengths = column.lengths.values.take(rows).astype(np.float64)
         lengths *= B / self._view.mean_length(column)
         lengths += 1 - B
-        return Scored(counts.rows, np.divide(counts.scores, lengths, out=lengths))
+        np.divide(np.concatenate([counts.scores for counts in each]), lengths, out=lengths)
+        rows += firsts.repeat([len(counts.rows) for counts in each])
+        return Scored(rows, lengths)
+
+    def _narrowed(self, counts: Scored, within: Rows | None) -> Scored:
+        if within is not None:
+            return counts.at(self._places(counts.rows, within))
+        if self._passing.total < self._view.size:
+            return counts.at(self._passing.mask.take(counts.rows).nonzero()[0])
+        return counts
 
     def _places(self, rows: Rows, within: Rows) -> Array:
         if len(within) * _LOOKUP_COST < len(rows):
@@ -162,10 +203,6 @@ class TextSearch:
 
     def _all(self, within: Rows | None) -> Rows:
         return rows_of(self._passing.mask) if within is None else within
-
-    def _sum(self, parts: list[Scored]) -> Scored:
-        parts = [part for part in parts if len(part.rows)]
-        return parts[0] if len(parts) == 1 else sum_by_row(parts, self._view.size)
 
     def _live(self, rows: Rows) -> int:
         dead = self._view.dead

@@ -4,6 +4,7 @@ A vector's direction is `step * (code + residual)`. Knowing the longest residual
 codes gives a score that the true one can't exceed, so few vectors need an exact score.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import simsimd
 
-from rankloop_ranking.index.memory.arrays import Array, Growing, Mask, Rows, spans
+from rankloop_ranking.index.memory.arrays import Array, Growing, Mask, Passing, Rows, spans
 
 # Fetching scattered codes costs about this many times more than reading them in order.
-GATHER_COST = 5
+_GATHER_COST = 5
 _GATHER_BLOCK = 1024
 _FLOAT_SLACK = 1e-4
+_TINIEST = np.finfo(np.float32).smallest_subnormal
 
 
 class Rounded(NamedTuple):
@@ -31,16 +33,15 @@ class Rounded(NamedTuple):
     @classmethod
     def of(cls, vectors: Array) -> "Rounded":
         # Dividing by the peak first keeps huge and tiny values from overflowing.
-        peaks = np.abs(vectors).max(axis=1, keepdims=True)
-        scaled = vectors / np.where(peaks > 0, peaks, 1)
+        scaled = vectors / np.abs(vectors).max(axis=1, keepdims=True, initial=_TINIEST)
         scaled *= 127
         codes = np.rint(scaled)
-        lengths = _lengths(scaled)
-        steps = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
+        lengths = np.sqrt(np.vecdot(scaled, scaled))
         wide = vectors.astype(np.float64)
         norms = np.sqrt(np.asarray(simsimd.dot(wide, wide)).reshape(-1))
         scaled -= codes
-        residual = float(_lengths(scaled).max())
+        residual = math.sqrt(np.vecdot(scaled, scaled).max())
+        steps = np.sign(lengths) / np.maximum(lengths, 1)  # Zero for a zero vector.
         return cls(codes.astype(np.int8), steps, norms, float(lengths.max()), residual)
 
 
@@ -53,8 +54,9 @@ class Codes:
         self.norms = Growing.empty(np.float64)
         self.slots = Growing.empty(np.int32)
         self.rows = Growing.empty(np.int32)
+        self._places = Growing.empty(np.int32)
+        """The place of each row's entry, or -1."""
         self.longest_code = self.longest_residual = 0.0
-        self.last_row = -1
         self.centres: Array = np.empty((0, dimensions), np.float32)
         self.cell_starts: Array = np.zeros(1, np.int64)
 
@@ -63,22 +65,39 @@ class Codes:
 
     @property
     def nbytes(self) -> int:
-        return sum(array.values.nbytes for array in self._arrays())
+        return sum(array.values.nbytes for array in (*self._arrays(), self._places))
 
     def extend(self, rounded: Rounded, slots: Array, rows: Rows) -> None:
-        self._note(rounded.longest_code, rounded.longest_residual, int(rows[-1]))
+        self._note(rounded, rows)
         for array, more in zip(self._arrays(), (*rounded[:3], slots, rows), strict=True):
             array.extend(more)
 
-    def copy_from(self, other: "Codes", places: Array) -> None:
-        self._note(other.longest_code, other.longest_residual, other.last_row)
-        for array, source in zip(self._arrays(), other._arrays(), strict=True):
+    def copy_from(self, other: "Codes", places: Array, new_rows: Rows | None = None) -> None:
+        """Adds these entries of the other's, with their rows' new numbers if there are any."""
+        rows = other.rows.values.take(places)
+        rows = rows if new_rows is None else new_rows.take(rows)
+        self._note(other, rows)
+        for array, source in zip(self._arrays()[:-1], other._arrays(), strict=False):
             array.extend_from(source, places)
+        self.rows.extend(rows)
 
-    def _note(self, code: float, residual: float, row: int) -> None:
-        self.longest_code = max(self.longest_code, code)
-        self.longest_residual = max(self.longest_residual, residual)
-        self.last_row = max(self.last_row, row)
+    def places_of(self, mask: Mask) -> Array:
+        """The entries of the rows in a mask, in order."""
+        places = self._places.values
+        places = places.take(mask[: len(places)].nonzero()[0])
+        places.sort()
+        return places[places.searchsorted(np.int32(0)) :].astype(np.intp)
+
+    def is_within(self, passing: Passing) -> bool:
+        """Whether all rows pass, and no entry is for a later one."""
+        return passing.total == len(passing.mask) - 1 >= len(self._places.values)
+
+    def _note(self, source: "Rounded | Codes", rows: Rows) -> None:
+        """Called before the entries for these rows are added."""
+        self.longest_code = max(self.longest_code, source.longest_code)
+        self.longest_residual = max(self.longest_residual, source.longest_residual)
+        self._places.pad(int(rows.max(initial=len(self._places.values) - 1)) + 1, -1)
+        self._places.values[rows] = np.arange(len(self), len(self) + len(rows))
 
     def _arrays(self) -> tuple[Growing, ...]:
         # The rows come last, since a reader takes its size from them.
@@ -98,15 +117,17 @@ class Bounds(NamedTuple):
 
 @dataclass
 class Scan:
-    """One query against the codes whose rows are in the mask. No mask lets all of them in."""
+    """One query against the codes whose rows pass. None lets all of them in."""
 
     codes: Codes
     size: int
     query: Rounded
-    mask: Mask | None
+    passing: Passing | None
     cosine: bool
 
     def everything(self) -> Bounds:
+        if self.passing and self.passing.total * _GATHER_COST < self.size:
+            return self._gathered(self.codes.places_of(self.passing.mask))
         return self.ranges(np.array([0]), np.array([self.size]))
 
     def ranges(self, starts: Array, ends: Array) -> Bounds:
@@ -118,21 +139,24 @@ class Scan:
             values = array.values
             return values[ranges[0]] if whole else np.concatenate([values[r] for r in ranges])
 
-        if self.mask is None:
+        if self.passing is None:
             products = self._products(codes[part] for part in ranges)
             norms = None if self.cosine else within(self.codes.norms)
             scores = self._bounds(products, within(self.codes.steps), norms)
             return Bounds(spans(starts, ends - starts), scores)
         rows = within(self.codes.rows)
-        passing = self.mask.take(rows, mode="clip").nonzero()[0]
-        places = passing + starts[0] if whole else spans(starts, ends - starts).take(passing)
-        if len(places) * GATHER_COST < len(rows):
-            blocks = range(0, len(places), _GATHER_BLOCK)
-            products = self._products(
-                codes.take(places[at : at + _GATHER_BLOCK], axis=0) for at in blocks
-            )
-        else:
-            products = self._products(codes[part] for part in ranges).take(passing)
+        kept = self.passing.mask.take(rows, mode="clip").nonzero()[0]
+        places = kept + starts[0] if whole else spans(starts, ends - starts).take(kept)
+        if len(places) * _GATHER_COST < len(rows):
+            return self._gathered(places)
+        return self._at(places, self._products(codes[part] for part in ranges).take(kept))
+
+    def _gathered(self, places: Array) -> Bounds:
+        codes = self.codes.codes.values
+        blocks = (places[at : at + _GATHER_BLOCK] for at in range(0, len(places), _GATHER_BLOCK))
+        return self._at(places, self._products(codes.take(block, axis=0) for block in blocks))
+
+    def _at(self, places: Array, products: Array) -> Bounds:
         norms = None if self.cosine else self.codes.norms.values.take(places)
         return Bounds(places, self._bounds(products, self.codes.steps.values.take(places), norms))
 
@@ -161,8 +185,3 @@ def products_with(query: Array, vectors: Array) -> Array:
     """The dot products of one row with many. Unlike BLAS's, they don't depend on a row's place."""
     # Never pass `out`: simsimd then drops a reference to None, which in time aborts Python 3.11.
     return np.asarray(simsimd.cdist(query, vectors, "dot")).reshape(-1)
-
-
-def _lengths(vectors: Array) -> Array:
-    lengths: Array = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return lengths

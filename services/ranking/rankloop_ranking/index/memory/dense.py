@@ -4,19 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rankloop_ranking.index.memory.arrays import Array, Growing, Mask, Rows, Scored, largest
+from rankloop_ranking.index.memory.arrays import Array, Growing, Passing, Rows, Scored, largest
 from rankloop_ranking.index.memory.cells import Cells
-from rankloop_ranking.index.memory.codes import (
-    GATHER_COST,
-    Bounds,
-    Codes,
-    Rounded,
-    Scan,
-    products_with,
-)
+from rankloop_ranking.index.memory.codes import Bounds, Codes, Rounded, Scan, products_with
 
 # Below this many vectors, a scan of all of them is about as fast as choosing among cells.
 MIN_TRAINED = 40_000
+# The same goes for this share of as many that pass a filter, which are slower to fetch.
+_FEW_SHARE = 1 / 3
 # Vectors written since the last training are all scanned, until they are this share.
 _UNPLACED_SHARE = 1 / 16
 # A cell stands for a direction. A vector this much longer or shorter than most can win a dot
@@ -25,7 +20,7 @@ _ODD_LENGTH = 1.5
 # A search stops when the farther half of what it has scanned gave this few of its best.
 _JUDGED = 100
 _LATE_SHARE = 0.02
-_FIRST_SHARE = 1 / 32
+_FIRST_SHARE = 1 / 64
 _FIRST_CELLS = 16
 _BLOCK_VALUES = 1 << 16
 
@@ -53,15 +48,16 @@ class DenseField:
             self.codes.extend(Rounded.of(block), slots, np.array(rows[part], np.int32))
 
     def search(
-        self, query: Array, top_k: int, mask: Mask, passing: int, cosine: bool, exact: bool
+        self, query: Array, top_k: int, passing: Passing, cosine: bool, exact: bool
     ) -> tuple[Scored, bool]:
         """At least the best `top_k` and their ties, and whether some vectors went unseen."""
         codes = self.codes
         size = len(codes)
         query = np.array(query, np.float32, ndmin=2)
-        unfiltered = passing == len(mask) - 1 > codes.last_row
-        scan = Scan(codes, size, Rounded.of(query), None if unfiltered else mask, cosine)
-        if exact or not len(codes.centres) or passing * GATHER_COST < MIN_TRAINED:
+        scan = Scan(
+            codes, size, Rounded.of(query), None if codes.is_within(passing) else passing, cosine
+        )
+        if exact or not len(codes.centres) or passing.total < MIN_TRAINED * _FEW_SHARE:
             bounds, approximate = scan.everything(), False
         else:
             bounds, approximate = _nearby(scan, top_k)
@@ -112,11 +108,9 @@ class DenseField:
     def renumbered(self, new_rows: Rows) -> "DenseField":
         places = (new_rows[self.codes.rows.values] >= 0).nonzero()[0]
         copy = DenseField(self.dimensions)
-        copy.codes.copy_from(self.codes, places)
+        copy.codes.copy_from(self.codes, places, new_rows)
         copy._vectors.extend_from(self._vectors, copy.codes.slots.values)
         copy.codes.slots = Growing(np.arange(len(places), dtype=np.int32))
-        copy.codes.rows = Growing(new_rows[copy.codes.rows.values])
-        copy.codes.last_row = int(copy.codes.rows.values.max(initial=-1))
         copy.codes.centres, copy.cells = self.codes.centres, self.cells
         copy.codes.cell_starts = places.searchsorted(self.codes.cell_starts)
         copy._trained_size = int(places.searchsorted(self._trained_size))
@@ -136,8 +130,8 @@ def _nearby(scan: Scan, top_k: int) -> tuple[Bounds, bool]:
     """
     starts = scan.codes.cell_starts
     query = scan.query.codes.astype(np.float32)
-    order = np.argsort(-products_with(query, scan.codes.centres))
-    reached = np.cumsum(np.diff(starts).take(order))
+    order = (-products_with(query, scan.codes.centres)).argsort()
+    reached = (starts[1:] - starts[:-1]).take(order).cumsum()
     judged = max(top_k, _JUDGED)
     parts = [scan.ranges(starts[-1:], np.array([scan.size]))]
     unplaced, done = len(parts[0].places), 0

@@ -1,6 +1,5 @@
 """The in-memory index of one collection, and the snapshots that searches read."""
 
-import heapq
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -43,9 +42,7 @@ class MemorySnapshot(Snapshot):
         return [table.ids[row] for row in _first_passing(order[start:], mask, limit).tolist()]
 
     def data(self, ids: Iterable[str]) -> list[bytes]:
-        table, size = self._view.table, self._view.size
-        rows = np.array([table.row_of(object_id, size) for object_id in ids], np.intp)
-        return list(map(bytes, table.data.get(rows)))
+        return self._view.table.data_of(ids, self._view.size)
 
     def search_dense(
         self,
@@ -59,9 +56,7 @@ class MemorySnapshot(Snapshot):
     ) -> Hits:
         if (vectors := self._view.table.dense.get(field)) is None:
             return Hits([], [])
-        found, approximate = vectors.search(
-            vector, top_k, *self._view.passing(where), cosine, exact
-        )
+        found, approximate = vectors.search(vector, top_k, self._view.passing(where), cosine, exact)
         return self._best(found, top_k, approximate)
 
     def search_sparse(
@@ -84,20 +79,23 @@ class MemorySnapshot(Snapshot):
     def _best(self, found: Scored, top_k: int, approximate: bool = False) -> Hits:
         view = self._view
         least = kth_largest(found.scores, top_k)
-        tied = found.rows[found.scores == least]
-        if len(tied) > max(_FEW_TIES, view.size // 64):
-            mask = np.zeros(view.size + 1, bool)
-            mask[tied] = True
-            tied = _first_passing(view.table.id_order(view.size), mask, top_k)
-        rows, scores = found.at((found.scores > least).nonzero()[0])
+        rows, scores = found.at((found.scores >= least).nonzero()[0])
         id_of = view.table.ids.__getitem__
-        ahead = sorted(zip((-scores).tolist(), map(id_of, rows.tolist()), strict=True))
-        last = heapq.nsmallest(top_k - len(ahead), map(id_of, tied.tolist()))
-        return Hits(
-            [object_id for _, object_id in ahead] + last,
-            [-score for score, _ in ahead] + [least] * len(last),
-            approximate,
-        )
+        if len(rows) > 2 * top_k:  # Of many that tie for the last place, the first ids are enough.
+            ahead = scores > least
+            tied = self._first_by_id(rows[~ahead], top_k)
+            rows = np.concatenate([rows[ahead], tied])
+            scores = np.concatenate([scores[ahead], np.full(len(tied), least)])
+        best = sorted(zip((-scores).tolist(), map(id_of, rows.tolist()), strict=True))[:top_k]
+        return Hits([id for _, id in best], [-score for score, _ in best], approximate)
+
+    def _first_by_id(self, rows: Rows, count: int) -> Rows:
+        view = self._view
+        if len(rows) <= max(_FEW_TIES, view.size // 64):
+            return np.array(sorted(rows.tolist(), key=view.table.ids.__getitem__)[:count])
+        mask = np.zeros(view.size + 1, bool)
+        mask[rows] = True
+        return _first_passing(view.table.id_order(view.size), mask, count)
 
 
 class MemoryIndex:

@@ -82,9 +82,7 @@ class Table:
         self._dead_rows[object_id].append(row)
         return row
 
-    def _append(
-        self, ids: list[str], data: Sequence[bytes | memoryview], vector_bytes: ArrayLike
-    ) -> None:
+    def _append(self, ids: list[str], data: Sequence[bytes], vector_bytes: ArrayLike) -> None:
         self.ids += ids
         self.data.extend(data)
         sizes = np.fromiter(map(len, data), np.int64, len(data)) + _ROW_OVERHEAD
@@ -117,11 +115,13 @@ class Table:
             )
         return sizes
 
-    def row_of(self, object_id: str, size: int) -> int:
-        """The last row below `size` that an object had."""
-        row = self._live_rows.get(object_id, size)
-        if row < size:
-            return row
+    def data_of(self, ids: Iterable[str], size: int) -> list[bytes]:
+        """From the last row below `size` that each object had."""
+        live = self._live_rows.get
+        rows = [row if (row := live(id, size)) < size else self._dead_row(id, size) for id in ids]
+        return self.data.get(np.array(rows, np.intp))
+
+    def _dead_row(self, object_id: str, size: int) -> int:
         earlier = self._dead_rows.get(object_id, [])
         if not (place := bisect_left(earlier, size)):
             raise KeyError(object_id)

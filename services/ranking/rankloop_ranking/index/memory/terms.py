@@ -23,7 +23,9 @@ class Terms(Column):
     def __init__(self, path: str, language: str) -> None:
         super().__init__(path, language)
         self.postings = Postings()
-        self.lengths = Growing.empty(np.float32)
+        self.lengths = Growing.empty(np.int32)
+        self._counted = 0, 0
+        """Some number of rows, and the words in them."""
 
     @property
     def nbytes(self) -> int:
@@ -44,6 +46,13 @@ class Terms(Column):
         words = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
         self.lengths.extend(lengths)
         self.postings.add(self._segment(keys, ranks.take(words), lengths, first_row))
+
+    def words_below(self, size: int) -> int:
+        """In the first `size` rows. It takes time by how far that is from the last one asked."""
+        (counted, words), lengths = self._counted, self.lengths.values
+        words += int(lengths[counted:size].sum()) - int(lengths[size:counted].sum())
+        self._counted = size, words
+        return words
 
     def settle(self) -> None:
         self.postings.settle()

@@ -2,30 +2,18 @@
 
 import operator
 import threading
-from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
 from rankloop_ranking.index.filters import Compare, Exists, Filter, OneOf, Substring
 from rankloop_ranking.index.logic import AllOf, AnyOf, Not, leaves
-from rankloop_ranking.index.memory.arrays import Mask
+from rankloop_ranking.index.memory.arrays import Mask, Passing
 from rankloop_ranking.index.memory.columns import Strings, Values
 from rankloop_ranking.index.memory.table import Table
 from rankloop_ranking.index.memory.terms import Terms
 
 _KEPT_MASKS = 32
-
-
-class Passing(NamedTuple):
-    """The live rows that pass a filter.
-
-    The mask has one more place than there are rows, which is false: reading it with
-    `mode="clip"` leaves out the rows that were written later.
-    """
-
-    mask: Mask
-    total: int
 
 
 class View:
@@ -61,9 +49,8 @@ class View:
     def mean_length(self, column: Terms) -> float:
         """The mean number of words in a text field, over the live objects."""
         if column.path not in self._mean_lengths:
-            lengths = column.lengths.values[: self.size]
-            words = lengths.sum(dtype=np.float64) - lengths.take(self.dead).sum(dtype=np.float64)
-            self._mean_lengths[column.path] = max(float(words), 1) / max(self.live, 1)
+            words = column.words_below(self.size) - int(column.lengths.values.take(self.dead).sum())
+            self._mean_lengths[column.path] = max(words, 1) / max(self.live, 1)
         return self._mean_lengths[column.path]
 
     def _passing(self, where: Filter) -> Passing:
