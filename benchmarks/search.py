@@ -4,12 +4,14 @@ python benchmarks/search.py --peers PYTHON [--objects 100000] [--queries 100]
 
 A hybrid search is a vector and a text search of 50 each, fused, and the best 50 with their data.
 Loading ends when a hybrid search has been answered and every index is built. Recall is the
-vector search's. Without --peers, only rankloop is measured.
+vector search's. A new replica is timed to the answer of its first hybrid search, which loads the
+collection. Without --peers, only rankloop is measured.
 """
 
 import argparse
 import json
 import os
+import tempfile
 import threading
 import time
 import uuid
@@ -199,30 +201,47 @@ def compare(
     return median, recall
 
 
+def warm_up(stack: Stack) -> None:
+    """The default models load at start-up, which would take the cores from the loading."""
+    body = {"query": "a", "records": [{"id": "a", "content": "a"}]}
+    stack.call("POST", f"/v1/{stack.location}/rankingConfigs/default:rank", body)
+
+
+def measure(
+    folder: Path, count: int, asked: list[Query], peers: Path | None
+) -> tuple[float, float]:
+    """Gives what `compare` does."""
+    with ExitStack() as running:
+        stack = running.enter_context(running_stack(folder))
+        warm_up(stack)
+        ours = Rankloop(stack, count)
+        sides: dict[str, Rankloop | Peer] = {"rankloop": ours}
+        if peers:
+            sides["LanceDB"] = running.enter_context(running_peer(peers, count))
+        unfiltered = compare(sides, count, asked)
+        busy = {size: ours.amid_writes(asked, size) for size in (1, 20)}
+    print_table(
+        f"Hybrid search of {count:,} objects while writes arrive, rankloop alone",
+        ["Objects a write", "p50, ms", "p99, ms"],
+        [[size, own.p50_ms, own.p99_ms] for size, own in busy.items()],
+    )
+    with running_stack(folder) as stack:
+        warm_up(stack)
+        seconds = Rankloop(stack, count).hybrid(asked[0], BUCKETS)
+    print_table("A new replica", ["Objects", "Seconds to its first answer"], [[count, seconds]])
+    return unfiltered
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, help="an interpreter that has lancedb")
     parser.add_argument("--objects", type=int, nargs="+", default=[100_000])
     parser.add_argument("--queries", type=int, default=100)
     options = parser.parse_args()
-    unfiltered = {}
+    asked, unfiltered = search_data.queries(options.queries), {}
     for count in options.objects:
-        with ExitStack() as running:
-            stack = running.enter_context(running_stack())
-            # The default models load at start-up, which would take the cores from the loading.
-            warm_up = {"query": "a", "records": [{"id": "a", "content": "a"}]}
-            stack.call("POST", f"/v1/{stack.location}/rankingConfigs/default:rank", warm_up)
-            ours, asked = Rankloop(stack, count), search_data.queries(options.queries)
-            sides: dict[str, Rankloop | Peer] = {"rankloop": ours}
-            if options.peers:
-                sides["LanceDB"] = running.enter_context(running_peer(options.peers, count))
-            unfiltered[count] = compare(sides, count, asked)
-            busy = {size: ours.amid_writes(asked, size) for size in (1, 20)}
-            print_table(
-                f"Hybrid search of {count:,} objects while writes arrive, rankloop alone",
-                ["Objects a write", "p50, ms", "p99, ms"],
-                [[size, own.p50_ms, own.p99_ms] for size, own in busy.items()],
-            )
+        with tempfile.TemporaryDirectory(prefix="rankloop-bench-") as scratch:
+            unfiltered[count] = measure(Path(scratch, "data"), count, asked, options.peers)
     if {100_000, 1_000_000} <= unfiltered.keys():
         (small, _), (large, recall) = unfiltered[100_000], unfiltered[1_000_000]
         work, quality = "Hybrid search of 1,000,000", f"Recall@50: {recall:.3f}"

@@ -146,9 +146,11 @@ class Replica:
         _acquire(self._loads, caller)
         try:
             with self._db.snapshot() as tx:
-                if not self._may_fit(resident, store.total_bytes(tx, entry.uid), fields):
+                stored_bytes = store.total_bytes(tx, entry.uid)
+                if not self._may_fit(resident, stored_bytes, fields):
                     raise TooLarge(entry.id)
-                index = resident.index = MemoryIndex(entry.definition.language)
+                # With room for some growth, which would otherwise begin with a copy of it all.
+                index = resident.index = MemoryIndex(entry.definition.language, 2 * stored_bytes)
                 return self._apply(tx, resident, index, entry, fields, None)
         finally:
             self._loads.release()

@@ -64,7 +64,7 @@ _IGNORED = re.compile(
 _ENDLESS_MARKS = regex.compile(r"[\p{M}ﾞﾟ]{30,}")
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
 _POSSESSIVE = re.compile(r"'(?<=\w')[sS]\b")
-_ASCII_WORDS = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
+_ASCII_WORDS = bytes(c if chr(c).isalnum() else ord(" ") for c in range(256)).lower()
 
 
 class Analyzer:
@@ -78,13 +78,17 @@ class Analyzer:
 
     def words(self, text: str) -> list[str]:
         """The words of a text, without case or accents."""
+        return self.spaced(text).split()
+
+    def spaced(self, text: str) -> str:
+        """The same words, with spaces and nothing else around them."""
         if not text.isascii():
             text = _fold(text)
         if self._language == "en" and "'" in text:
             text = _POSSESSIVE.sub("", text)
         if text.isascii():  # Several times faster than the pattern, for the same words.
-            return text.translate(_ASCII_WORDS).split()
-        return _WORD.findall(text)
+            return text.encode().translate(_ASCII_WORDS).decode()
+        return " ".join(_WORD.findall(text))
 
     def stems(self, words: Sequence[str]) -> list[str]:
         """The term of each word."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -24,8 +25,11 @@ class Growing:
         self.values = self._room = start
 
     @classmethod
-    def empty(cls, dtype: DTypeLike, *width: int) -> "Growing":
-        return cls(np.empty((0, *width), dtype))
+    def empty(cls, dtype: DTypeLike, *width: int, room: int = 0) -> "Growing":
+        """With `room` for that many items before it is first copied."""
+        array = cls(np.empty((room, *width), dtype))
+        array.values = array.values[:0]
+        return array
 
     def extend(self, more: ArrayLike) -> None:
         more = np.asarray(more)
@@ -53,8 +57,8 @@ class Growing:
 class Packed:
     """Byte strings end to end, which spares each a Python object."""
 
-    def __init__(self) -> None:
-        self._bytes = Growing.empty(np.uint8)
+    def __init__(self, room: int) -> None:
+        self._bytes = Growing.empty(np.uint8, room=room)
         self.offsets = Growing(np.zeros(1, np.int64))
 
     def extend(self, items: Sequence[bytes]) -> None:
@@ -169,5 +173,6 @@ def sum_by_row(parts: Sequence[Scored], size: int) -> Scored:
 
 def release_free_memory() -> None:
     """After bulk work. glibc would keep the scratch arrays, which are as large as the result."""
+    pa.default_memory_pool().release_unused()
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -48,8 +48,8 @@ class Rounded(NamedTuple):
 class Codes:
     """One entry for each vector. The first `cell_starts[-1]` are grouped by cell."""
 
-    def __init__(self, dimensions: int) -> None:
-        self.codes = Growing.empty(np.int8, dimensions)
+    def __init__(self, dimensions: int, room: int = 0) -> None:
+        self.codes = Growing.empty(np.int8, dimensions, room=room)
         self.steps = Growing.empty(np.float32)
         self.norms = Growing.empty(np.float64)
         self.slots = Growing.empty(np.int32)

@@ -28,10 +28,11 @@ _BLOCK_VALUES = 1 << 16
 class DenseField:
     """Vectors stay in the slots where they arrived. Their codes are regrouped by training."""
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, dimensions: int, expected_bytes: int = 0) -> None:
         self.dimensions = dimensions
-        self._vectors = Growing.empty(np.float32, dimensions)
-        self.codes = Codes(dimensions)
+        room = expected_bytes // (4 * dimensions)
+        self._vectors = Growing.empty(np.float32, dimensions, room=room)
+        self.codes = Codes(dimensions, room)
         self.cells: Cells | None = None
         self._trained_size = 0
 

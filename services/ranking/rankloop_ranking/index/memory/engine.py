@@ -101,8 +101,9 @@ class MemorySnapshot(Snapshot):
 class MemoryIndex:
     """One collection's objects. Every method is safe to call from any thread."""
 
-    def __init__(self, language: str) -> None:
-        self._view = View(Table(language))
+    def __init__(self, language: str, expected_bytes: int = 0) -> None:
+        """About how many bytes of data and vectors are to come, which spares it some copying."""
+        self._view = View(Table(language, expected_bytes))
         self._writing = threading.Lock()
         self._training = threading.Lock()
 

@@ -32,10 +32,11 @@ _GARBAGE_IGNORED = 1 << 16
 class Table:
     """One writer at a time, and any number of readers, each with its own count of rows."""
 
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, expected_bytes: int = 0) -> None:
         self.language = language
+        self._expected_bytes = expected_bytes
         self.ids: list[str] = []
-        self.data = Packed()
+        self.data = Packed(expected_bytes)
         self.dead = Growing.empty(np.int32)
         self.dense: dict[str, DenseField] = {}
         self.sparse: dict[str, SparseField] = {}
@@ -107,7 +108,8 @@ class Table:
             sizes.append(size)
         for name, vectors in dense.items():
             if name not in self.dense:
-                self.dense[name] = DenseField(len(next(iter(vectors.values()))))
+                dimensions = len(next(iter(vectors.values())))
+                self.dense[name] = DenseField(dimensions, self._expected_bytes)
             self.dense[name].extend(list(vectors), list(vectors.values()))
         for name, vectors in sparse.items():
             self.sparse.setdefault(name, SparseField()).extend(

@@ -1,11 +1,11 @@
 """The terms of one text field: how often each row has them, and where."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from itertools import chain, count
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rankloop_ranking.index.analysis import analyzer_for
 from rankloop_ranking.index.fields import values_at
@@ -15,6 +15,7 @@ from rankloop_ranking.index.memory.postings import Postings, Segment
 from rankloop_ranking.index.relevance import MOST_REPEATS
 
 _LOW_HALF = 0xFFFF_FFFF
+_KEPT_WORDS = 1 << 18
 
 
 class Terms(Column):
@@ -26,26 +27,20 @@ class Terms(Column):
         self.lengths = Growing.empty(np.int32)
         self._counted = 0, 0
         """Some number of rows, and the words in them."""
+        self._known: dict[str, int] = {}
+        """The keys of words, while a run of `extend` lasts."""
 
     @property
     def nbytes(self) -> int:
         return self.postings.nbytes + self.lengths.values.nbytes
 
     def extend(self, batch: Batch, first_row: int) -> None:
-        analyzer = analyzer_for(self.language)
-        # Each distinct word gets a number, and is stemmed once.
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        number_of = numbers.__getitem__
-        rows = [
-            list(map(number_of, self._words(values_at(data, self.path), analyzer.words)))
-            for data in batch
-        ]
-        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-        hashes = np.fromiter(map(key_of, analyzer.stems(list(numbers))), np.int64, len(numbers))
-        keys, ranks = np.unique(hashes, return_inverse=True)
-        words = np.fromiter(chain.from_iterable(rows), np.int64, lengths.sum())
+        spaced = analyzer_for(self.language).spaced
+        texts = [self._text(values_at(data, self.path), spaced) for data in batch]
+        words, places, lengths = _split(texts)
+        keys, ranks = np.unique(self._keys(words), return_inverse=True)
         self.lengths.extend(lengths)
-        self.postings.add(self._segment(keys, ranks.take(words), lengths, first_row))
+        self.postings.add(self._segment(keys, ranks.take(places), lengths, first_row))
 
     def words_below(self, size: int) -> int:
         """In the first `size` rows. It takes time by how far that is from the last one asked."""
@@ -55,6 +50,7 @@ class Terms(Column):
         return words
 
     def settle(self) -> None:
+        self._known = {}
         self.postings.settle()
 
     def renumbered(self, new_rows: Rows) -> Self:
@@ -64,8 +60,16 @@ class Terms(Column):
         copy.size = len(copy.lengths.values)
         return copy
 
-    def _words(self, values: list[object], split: Callable[[str], list[str]]) -> list[str]:
-        return split(" ".join([value for value in values if isinstance(value, str)]))
+    def _text(self, values: list[object], spaced: Callable[[str], str]) -> str:
+        return spaced(" ".join([value for value in values if isinstance(value, str)]))
+
+    def _keys(self, words: list[str]) -> Array:
+        if len(self._known) > _KEPT_WORDS:
+            self._known = {}
+        known = self._known
+        new = [word for word in words if word not in known]
+        known.update(zip(new, map(key_of, analyzer_for(self.language).stems(new)), strict=True))
+        return np.fromiter(map(known.__getitem__, words), np.int64, len(words))
 
     def _segment(self, keys: Array, terms: Array, lengths: Array, first_row: int) -> Segment:
         """`terms` are places in `keys`, for all the words of the rows, which have these lengths."""
@@ -80,9 +84,9 @@ class Terms(Column):
 class Positions(Terms):
     """Postings with an entry for each use of a term, whose value is its place in the row."""
 
-    def _words(self, values: list[object], split: Callable[[str], list[str]]) -> list[str]:
-        # An empty word after each item of a list keeps phrases from running on into the next.
-        return [word for value in values if isinstance(value, str) for word in (*split(value), "")]
+    def _text(self, values: list[object], spaced: Callable[[str], str]) -> str:
+        # A word that no query has keeps a phrase from running on into a list's next item.
+        return " | ".join([spaced(value) for value in values if isinstance(value, str)])
 
     def _segment(self, keys: Array, terms: Array, lengths: Array, first_row: int) -> Segment:
         order = np.sort(terms << 32 | np.arange(len(terms))) & _LOW_HALF
@@ -113,3 +117,17 @@ class Positions(Terms):
             starts = (rows.astype(np.int64) << 32) + places
         known[terms] = starts
         return starts
+
+
+def _split(texts: list[str]) -> tuple[list[str], Array, Array]:
+    """The distinct words, the place there of every word in turn, and each text's number of words.
+
+    Arrow does it in a fifth of the time, since it makes no Python object for each word.
+    """
+    trimmed = pc.ascii_trim_whitespace(pa.array(texts, pa.large_string()))
+    has_words = pc.binary_length(trimmed).to_numpy() > 0  # An empty text would give one.
+    lists = pc.ascii_split_whitespace(trimmed.filter(pa.array(has_words)))
+    lengths = np.zeros(len(texts), np.int64)
+    lengths[has_words] = lists.value_lengths().to_numpy()
+    found = lists.flatten().dictionary_encode()
+    return cast("list[str]", found.dictionary.to_pylist()), found.indices.to_numpy(), lengths
