@@ -107,16 +107,16 @@ def spans(starts: Array, sizes: Array) -> Array:
     return numbers
 
 
-def run_starts(ordered: Array) -> Array:
-    """Where each run of equal values begins."""
-    return _firsts(ordered).nonzero()[0]
+def run_bounds(ordered: Array) -> Array:
+    """Where each run of equal values begins, and where the last one ends."""
+    return _edges(ordered).nonzero()[0]
 
 
-def _firsts(ordered: Array) -> Mask:
-    first = np.empty(len(ordered), bool)
-    first[:1] = True
-    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
-    return first
+def _edges(ordered: Array) -> Mask:
+    edges = np.empty(len(ordered) + 1, bool)
+    edges[0] = edges[-1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=edges[1:-1])
+    return edges
 
 
 def found_in(ordered: Array, wanted: Array) -> tuple[Array, Array]:
@@ -165,7 +165,7 @@ def sum_by_row(parts: Sequence[Scored], size: int) -> Scored:
         return Scored(distinct.astype(rows.dtype), np.bincount(places, scores).take(distinct))
     order = rows.argsort(kind="stable")
     rows, scores = rows.take(order), scores.take(order)
-    first = _firsts(rows)
+    first = _edges(rows)[:-1]
     sums, repeats = scores[first], (~first).nonzero()[0]
     np.add.at(sums, repeats - np.arange(1, len(repeats) + 1), scores.take(repeats))
     return Scored(rows[first], sums)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankloop_ranking.index.memory.arrays import NO_ROWS, Array, Rows, found_in, run_starts, spans
+from rankloop_ranking.index.memory.arrays import NO_ROWS, Array, Rows, found_in, run_bounds, spans
 
 _SIZE_RATIO = 8
 _SMALL_SEGMENT = 2048
@@ -22,8 +22,8 @@ class Segment(NamedTuple):
     @classmethod
     def of(cls, keys: Array, rows: Rows, values: Array) -> "Segment":
         """From entries that are sorted by key and then by row."""
-        starts = run_starts(keys)
-        return cls(keys.take(starts), np.append(starts, len(keys)), rows, values)
+        offsets = run_bounds(keys)
+        return cls(keys.take(offsets[:-1]), offsets, rows, values)
 
     def renumbered(self, new_rows: Rows) -> "Segment":
         rows = new_rows[self.rows]
@@ -91,7 +91,7 @@ class Postings:
 
 def _merged(segments: Sequence[Segment]) -> Segment:
     keys = np.sort(np.concatenate([segment.keys for segment in segments]))
-    keys = keys.take(run_starts(keys))
+    keys = keys.take(run_bounds(keys)[:-1])
     places = [keys.searchsorted(segment.keys) for segment in segments]
     offsets = np.zeros(len(keys) + 1, np.int64)
     for segment, at in zip(segments, places, strict=True):

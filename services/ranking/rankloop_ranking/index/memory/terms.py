@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rankloop_ranking.index.analysis import analyzer_for
 from rankloop_ranking.index.fields import values_at
-from rankloop_ranking.index.memory.arrays import Array, Growing, Rows, found_in, run_starts, spans
+from rankloop_ranking.index.memory.arrays import Array, Growing, Rows, found_in, run_bounds, spans
 from rankloop_ranking.index.memory.columns import Batch, Column, key_of
 from rankloop_ranking.index.memory.postings import Postings, Segment
 from rankloop_ranking.index.relevance import MOST_REPEATS
@@ -74,10 +74,11 @@ class Terms(Column):
     def _segment(self, keys: Array, terms: Array, lengths: Array, first_row: int) -> Segment:
         """`terms` are places in `keys`, for all the words of the rows, which have these lengths."""
         # Sorting a term and its row as one number is far faster than sorting by two keys.
-        pairs = np.sort(terms << 32 | np.repeat(np.arange(len(lengths)) + first_row, lengths))
-        starts = run_starts(pairs)
-        repeats = np.diff(starts, append=len(pairs)).clip(max=MOST_REPEATS).astype(np.uint8)
-        pairs = pairs.take(starts)
+        pairs = terms << 32 | np.arange(first_row, first_row + len(lengths)).repeat(lengths)
+        pairs.sort()
+        bounds = run_bounds(pairs)
+        repeats = np.minimum(bounds[1:] - bounds[:-1], MOST_REPEATS).astype(np.uint8)
+        pairs = pairs.take(bounds[:-1])
         return Segment.of(keys.take(pairs >> 32), (pairs & _LOW_HALF).astype(np.int32), repeats)
 
 
@@ -97,8 +98,8 @@ class Positions(Terms):
     def phrase(self, terms: tuple[str, ...], size: int) -> tuple[Rows, Array]:
         """The rows below `size` that have these terms in a row, and how often."""
         rows = (self._starts(terms, size, {}) >> 32).astype(np.int32)
-        firsts = run_starts(rows)
-        return rows.take(firsts), np.diff(firsts, append=len(rows))
+        bounds = run_bounds(rows)
+        return rows.take(bounds[:-1]), np.diff(bounds)
 
     def _starts(
         self, terms: tuple[str, ...], size: int, known: dict[tuple[str, ...], Array]
@@ -124,10 +125,9 @@ def _split(texts: list[str]) -> tuple[list[str], Array, Array]:
 
     Arrow does it in a fifth of the time, since it makes no Python object for each word.
     """
-    trimmed = pc.ascii_trim_whitespace(pa.array(texts, pa.large_string()))
-    has_words = pc.binary_length(trimmed).to_numpy() > 0  # An empty text would give one.
-    lists = pc.ascii_split_whitespace(trimmed.filter(pa.array(has_words)))
-    lengths = np.zeros(len(texts), np.int64)
-    lengths[has_words] = lists.value_lengths().to_numpy()
-    found = lists.flatten().dictionary_encode()
-    return cast("list[str]", found.dictionary.to_pylist()), found.indices.to_numpy(), lengths
+    joined = pa.array([f"# {' # '.join(texts)} #"], pa.large_string())
+    found = pc.ascii_split_whitespace(joined).values.dictionary_encode()
+    places = found.indices.to_numpy()
+    bounds = (places == 0).nonzero()[0]  # No text has the first word, which stands between them.
+    words = cast("list[str]", found.dictionary.to_pylist())
+    return words, places[places > 0], bounds[1:] - bounds[:-1] - 1
