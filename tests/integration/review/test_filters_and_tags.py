@@ -131,3 +131,17 @@ def test_an_edit_that_changes_nothing_keeps_the_revision(ds):
     pair = ds.add_pair("caf\u00e9", tags=["a", "b"])
     assert ok(ds.edit(pair["id"])) == pair
     assert ok(ds.edit(pair["id"], positive="cafe\u0301", negative="", tags=["b", "a", "b"])) == pair
+
+
+@pytest.mark.parametrize("path", ["/retrieval-events", "/training-pairs"])
+def test_a_long_q_must_match_whole_and_has_pages(ds, path):
+    side = "a" * 3000
+    for number in range(6):
+        text = f"{number}{side}{'B%' if number % 2 else 'bc'}{side}"
+        ds.add_event(f"e{number}", text)
+        ok(ds.post("/training-pairs", {"anchor": text, "positive": "p"}), 201)
+    first = ok(ds.get(path, q=f"{side}b%{side}", limit=2))
+    last = ok(ds.get(path, q=f"{side}b%{side}", limit=2, cursor=first["next_cursor"]))
+    texts = [item.get("query") or item["anchor"] for item in first["data"] + last["data"]]
+    assert [text[0] for text in texts] == ["5", "3", "1"]
+    assert (first["total_count"], last["total_count"], last["next_cursor"]) == (3, 3, None)

@@ -11,7 +11,7 @@ from rankloop_common.errors import EventNotFound
 from rankloop_review import datasets, tables
 from rankloop_review.datasets import Dataset
 from rankloop_review.events.shapes import EventFilters
-from rankloop_review.listing import Listing, searchable
+from rankloop_review.listing import Listing
 from rankloop_review.tables import IN_HISTORY, IN_INBOX, Record, events, pairs
 
 
@@ -77,17 +77,16 @@ def page(
         filters.append(events.c.received_at >= asked.received_after)
     if asked.received_before:
         filters.append(events.c.received_at < asked.received_before)
-    if asked.q:
-        filters.append(events.c.searchable.contains(searchable(asked.q), autoescape=True))
     in_view, counter = _VIEWS[asked.view]
     rows = select(events.c.sequence, *events.c[_SUMMARY])
     listing = Listing(
         f"events {dataset_uid}",
         rows.where(events.c.dataset_uid == dataset_uid, in_view),
         events.c.sequence,
+        events.c.searchable,
         select(counter).where(tables.datasets.c.uid == dataset_uid),
     )
-    return listing.page(tx, asked, filters)
+    return listing.page(tx, asked, filters, asked.q)
 
 
 def decide(

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from rankloop.review.v1.pair_pb2 import Pair, PairList
 from rankloop_review.errors import PairNotFound
@@ -58,11 +58,11 @@ def page(tx: Connection, dataset_uid: str, asked: PairFilters) -> PairList:
         filters.append(pairs.c.origin == asked.origin)
     if asked.anchor:
         filters.append(pairs.c.anchor == asked.anchor)
-    if asked.q:
-        filters.append(func.strpos(pairs.c.searchable, searchable(asked.q)) > 0)
     counter = select(datasets.c.pairs).where(datasets.c.uid == dataset_uid)
-    listing = Listing(f"pairs {dataset_uid}", _rows(dataset_uid), pairs.c.id, counter)
-    rows, cursor, total = listing.page(tx, asked, filters)
+    listing = Listing(
+        f"pairs {dataset_uid}", _rows(dataset_uid), pairs.c.id, pairs.c.searchable, counter
+    )
+    rows, cursor, total = listing.page(tx, asked, filters, asked.q)
     return PairList(data=_messages(tx, rows), next_cursor=cursor, total_count=total)
 
 
