@@ -35,7 +35,7 @@ from rankloop_common.errors import (
     UnsupportedMediaType,
 )
 from rankloop_common.telemetry import Observer
-from rankloop_common.turns import Turns
+from rankloop_common.turns import Places, Turns
 
 Authorizer = Callable[[AuthorizeRequest], Access]
 Handler = Callable[..., Any]
@@ -59,11 +59,14 @@ def shape_of(handler: Handler) -> type[BaseModel] | None:
 
 @dataclass(frozen=True)
 class Door:
-    """What all of a service's endpoints let calls in by."""
+    """What a service's endpoints let calls in by."""
 
     authorize: Authorizer
     service_token: str
     turns: Turns
+    downloads: Places
+    presume: Authorizer | None = None
+    """Stands in for `authorize` before handlers that confirm the caller as part of their work."""
 
 
 class Endpoint:
@@ -84,9 +87,11 @@ class Endpoint:
 
     def stream(self, raw: bytes, context: grpc.ServicerContext) -> Iterator[bytes]:
         with self._call(context) as call:
-            for message in self._start(raw, call):
-                call.send_headers()
-                yield self._serialize(message, call)
+            messages = self._start(raw, call)
+            with self._door.downloads.take(call.access.project_uid):
+                for message in messages:
+                    call.send_headers()
+                    yield self._serialize(message, call)
 
     @contextmanager
     def _call(self, context: grpc.ServicerContext) -> Iterator[Call]:
@@ -113,10 +118,15 @@ class Endpoint:
         turn = (
             self._door.turns.take(caller, call.deadline) if caller else nullcontext(call.end_turn)
         )
-        with turn as call.end_turn:
-            if self._shape is None:
-                return self._handler(request, call)
-            return self._handler(request, call, self._parse(self._shape, request, call))
+        try:
+            with turn as call.end_turn:
+                if self._shape is None:
+                    return self._handler(request, call)
+                return self._handler(request, call, self._parse(self._shape, request, call))
+        except Refusal:
+            if self._door.presume:  # A caller that has lost its access is told that, and no more.
+                self._door.authorize(self._question(request, call))
+            raise
 
     def _decode(self, raw: bytes, call: Call) -> Any:
         try:
@@ -143,7 +153,8 @@ class Endpoint:
             return None
         if self._rpc.rule.scope == SCOPE_PUBLIC:
             return "anyone"
-        call.access = self._door.authorize(self._question(request, call))
+        authorize = self._door.presume or self._door.authorize
+        call.access = authorize(self._question(request, call))
         return call.access.project_uid or call.access.account_uid
 
     def _question(self, request: Message, call: Call) -> AuthorizeRequest:

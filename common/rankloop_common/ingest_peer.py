@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from rankloop.ingest.v1.access_pb2 import Access, AuthorizeRequest, FindDeletedRequest
 from rankloop.ingest.v1.access_pb2_grpc import AccessServiceStub
 from rankloop_common.peers import Peer
+from rankloop_common.settings import ServiceSettings
 
 _UIDS_A_CALL = 10_000
 
 
 class IngestPeer(Peer):
-    def __init__(self, address: str, service_token: str) -> None:
-        super().__init__("ingest", address, service_token)
+    def __init__(self, address: str, settings: ServiceSettings | str) -> None:
+        settings = ServiceSettings.load() if isinstance(settings, str) else settings
+        super().__init__("ingest", address, settings)
         self.access = AccessServiceStub(self.channel)
 
     def authorize(self, question: AuthorizeRequest, timeout: float = 5) -> Access:

@@ -1,9 +1,12 @@
 """Turns a REST body, a query string or a typed message into one strict model."""
 
 import json
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NoReturn, TypeVar
 from urllib.parse import parse_qsl
 
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 from pydantic import BaseModel, ValidationError
@@ -11,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from rankloop_common.errors import Malformed, Problem
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
+_Read = Callable[[Any], Any]
 
 MAX_PROBLEMS = 20
 
@@ -56,18 +60,38 @@ def _refuse_constant(name: str) -> NoReturn:
 
 def _plain(message: Message) -> Any:
     """The message as the JSON that a REST caller would send. `MessageToDict` is far slower."""
-    if isinstance(message, Timestamp):
-        try:
-            return message.ToJsonString()
-        except ValueError:
-            return None
-    fields = {}
-    for field, value in message.ListFields():
-        if field.message_type is None:
-            fields[field.name] = list(value) if field.is_repeated else value
-        else:
-            fields[field.name] = [*map(_plain, value)] if field.is_repeated else _plain(value)
+    return _reader(message.DESCRIPTOR)(message)
+
+
+@cache
+def _reader(descriptor: Descriptor) -> _Read:
+    if descriptor is Timestamp.DESCRIPTOR:
+        return _read_time
+    plan = {field: (field.name, _field_reader(field)) for field in descriptor.fields}
+
+    def read(message: Message) -> dict[str, Any]:
+        fields = {}
+        for field, value in message.ListFields():
+            name, convert = plan[field]
+            fields[name] = convert(value) if convert else value
+        return fields
+
     # A message of nothing but `values` is a list that can tell empty from absent.
-    descriptor = message.DESCRIPTOR
-    is_list = len(descriptor.fields) == 1 and "values" in descriptor.fields_by_name
-    return fields.get("values", []) if is_list else fields
+    if list(descriptor.fields_by_name) == ["values"]:
+        return lambda message: read(message).get("values", [])
+    return read
+
+
+def _field_reader(field: FieldDescriptor) -> _Read | None:
+    """None for a value that is plain already."""
+    if field.message_type is None:
+        return list if field.is_repeated else None
+    read = _reader(field.message_type)
+    return (lambda items: list(map(read, items))) if field.is_repeated else read
+
+
+def _read_time(moment: Timestamp) -> str | None:
+    try:
+        return moment.ToJsonString()
+    except ValueError:
+        return None

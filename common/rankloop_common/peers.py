@@ -8,10 +8,10 @@ import grpc
 from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 
-from rankloop_common import errors, wire
+from rankloop_common import errors, transport, wire
 from rankloop_common.endpoints import SERVICE_TOKEN
+from rankloop_common.settings import ServiceSettings
 from rankloop_common.telemetry import onward_headers
-from rankloop_common.transport import Transport
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
@@ -65,9 +65,9 @@ _log = logging.getLogger(__name__)
 class Peer:
     """Another service: make stubs on `channel`, and use them through `call`."""
 
-    def __init__(self, part: str, address: str, service_token: str) -> None:
-        self.channel = Transport.load().connect(part, address, _OPTIONS)
-        self._token = (SERVICE_TOKEN, service_token)
+    def __init__(self, part: str, address: str, settings: ServiceSettings) -> None:
+        self.channel = transport.connect(settings, part, address, _OPTIONS)
+        self._token = (SERVICE_TOKEN, settings.service_token.get_secret_value())
 
     def call(
         self,

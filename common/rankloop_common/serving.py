@@ -17,17 +17,17 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from rankloop_common import contracts, telemetry
+from rankloop_common import contracts, telemetry, transport
 from rankloop_common.database import Database
 from rankloop_common.endpoints import Authorizer, Door, Endpoint
 from rankloop_common.errors import Unavailable
 from rankloop_common.settings import ServiceSettings
-from rankloop_common.transport import Transport
-from rankloop_common.turns import Turns
+from rankloop_common.turns import Places, Turns
 
 DRAIN_SECONDS = 20
+MAX_DOWNLOADS = 64
 _NOTICE_SECONDS = 2
-_SIDE_THREADS = 32
+_PEER_THREADS = 32
 _log = logging.getLogger(__name__)
 
 
@@ -59,10 +59,11 @@ def serve(
 ) -> None:
     """Serves until SIGTERM or SIGINT, then finishes the calls under way.
 
-    After SIGTERM it first goes on for a moment as unhealthy, so that its callers move to the other
-    replicas and no call fails.
+    After SIGTERM it first goes on for a moment as unhealthy, so that the gateway moves to the
+    other replicas. The other services don't watch its health: they retry what it refuses.
 
-    `services` has an object for each of the part's proto services, of a class with its name.
+    `services` has an object for each of the part's proto services, of a class with its name. Its
+    method `presume`, if it has one, becomes that of its endpoints' `Door`.
     """
     server = grpc.server(
         ThreadPoolExecutor(settings.threads, "call"),
@@ -79,7 +80,7 @@ def serve(
     _add_endpoints(server, part, settings, services, authorize)
     condition = _add_health_and_reflection(server)
     try:
-        Transport.load().bind(server, settings.listen)
+        transport.bind(settings, server, settings.listen)
     except RuntimeError:
         sys.exit(f"{part} can't listen on {settings.listen}: it is in use, or a TLS file is bad.")
     telemetry.start(part, settings.metrics_listen)
@@ -91,6 +92,7 @@ def serve(
     # it, where projects don't take turns.
     sys.setswitchinterval(0.0005)
     gc.freeze()  # What start-up made lives for good; collections need not walk it again.
+    gc.set_threshold(10_000)  # A request's own objects then seldom set off a collection.
     server.start()
     for chore in (Chore(1, partial(_check_database, db, condition)), *chores):
         threading.Thread(target=chore.repeat, args=[stop], daemon=True).start()
@@ -116,13 +118,16 @@ def _add_endpoints(
 ) -> None:
     by_name = {type(service).__name__: service for service in services}
     turns = Turns(settings.calls_per_project, settings.threads * 3 // 4)
-    door = Door(authorize, settings.service_token.get_secret_value(), turns)
+    token = settings.service_token.get_secret_value()
     # Services call each other in both directions, and a download lasts as long as its client
     # likes. With threads of their own, neither can hold up the other calls.
-    for_peers = ThreadPoolExecutor(_SIDE_THREADS, "peer")
-    for_streams = ThreadPoolExecutor(_SIDE_THREADS, "stream")
+    for_peers = ThreadPoolExecutor(_PEER_THREADS, "peer")
+    for_streams = ThreadPoolExecutor(MAX_DOWNLOADS + 8, "stream")  # The last few only refuse.
+    downloads = Places(MAX_DOWNLOADS)
     for rpc in contracts.rpcs(part):
-        handler = getattr(by_name[rpc.service.name], rpc.method.name)
+        service = by_name[rpc.service.name]
+        handler = getattr(service, rpc.method.name)
+        door = Door(authorize, token, turns, downloads, getattr(service, "presume", None))
         for package in rpc.paths:
             endpoint = Endpoint(rpc, package, handler, door)
             method: grpc.RpcMethodHandler[Any, Any]

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -26,12 +26,33 @@ class Settings(BaseSettings):
             sys.exit("; ".join(faults))
 
 
+class TransportSettings(Settings):
+    """With the three `peer_*` files, the parts prove themselves to each other by TLS.
+
+    A service's certificate must hold its name (`ingest`, `review` or `ranking`) as a DNS name,
+    whatever its address is.
+    """
+
+    peer_ca_file: FilePath | None = None
+    peer_cert_file: FilePath | None = None
+    peer_key_file: FilePath | None = None
+    allow_plaintext: bool = False
+    """Lets a part listen beyond loopback without TLS, where the network itself is private."""
+
+    @model_validator(mode="after")
+    def _all_or_none(self) -> Self:
+        if len({bool(self.peer_ca_file), bool(self.peer_cert_file), bool(self.peer_key_file)}) > 1:
+            names = "RANKLOOP_PEER_CA_FILE, RANKLOOP_PEER_CERT_FILE and RANKLOOP_PEER_KEY_FILE"
+            raise ValueError(f"set all of {names}, or none")
+        return self
+
+
 class DatabaseSettings(Settings):
     database_url: SecretStr
     """This service's own database, as `postgresql://...`."""
 
 
-class ServiceSettings(DatabaseSettings):
+class ServiceSettings(DatabaseSettings, TransportSettings):
     """An address is `host:port` or `unix:/path`."""
 
     service_token: Annotated[SecretStr, Field(min_length=16)]

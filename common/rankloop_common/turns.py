@@ -43,3 +43,27 @@ class Turns:
                 line.length -= 1
                 if not line.length:
                     del self._lines[project]
+
+
+class Places:
+    """Places that are held for long. A project gets one more only while more than it has are free.
+
+    So the first to be greedy gets half of them, the next a quarter, and some stay for the rest.
+    """
+
+    def __init__(self, places: int) -> None:
+        self._places = places
+        self._holders: list[str] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def take(self, project: str) -> Iterator[None]:
+        with self._lock:
+            if self._holders.count(project) >= self._places - len(self._holders):
+                raise Unavailable("Too many downloads are under way. Retry shortly.")
+            self._holders.append(project)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders.remove(project)

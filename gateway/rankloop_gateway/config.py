@@ -8,7 +8,7 @@ from typing import Any
 from rankloop.api.v1.options_pb2 import DIALECT_GOOGLE
 from rankloop_common import contracts
 from rankloop_common.contracts import Rpc
-from rankloop_common.transport import host_and_port
+from rankloop_common.transport import check_plaintext, host_and_port
 from rankloop_gateway import descriptors, replies, routes
 from rankloop_gateway.settings import GatewaySettings
 
@@ -87,8 +87,8 @@ def _tls(side: str, cert: Path | None, key: Path | None, **common: Any) -> Confi
 def _tls_for_clients(settings: GatewaySettings) -> Config:
     cert, key = settings.tls_cert_file, settings.tls_key_file
     if not cert:
-        settings.check_plaintext(
-            settings.listen, "RANKLOOP_TLS_CERT_FILE and RANKLOOP_TLS_KEY_FILE"
+        check_plaintext(
+            settings, settings.listen, "RANKLOOP_TLS_CERT_FILE and RANKLOOP_TLS_KEY_FILE"
         )
         return {}
     return _tls("Downstream", cert, key, alpn_protocols=["h2", "http/1.1"])
@@ -129,7 +129,7 @@ def _connection_manager() -> Config:
         request_timeout="300s",
         # A client that is still sending a refused body reads its answer only after this.
         delayed_close_timeout="0.5s",
-        max_request_headers_kb=64,
+        max_request_headers_kb=replies.MAX_HEADERS_KIB,
         server_name="rankloop",
         always_set_request_id_in_response=True,
         http_protocol_options={"accept_http_10": True, "default_host_for_http_10": "rankloop"},

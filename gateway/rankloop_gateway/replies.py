@@ -7,6 +7,8 @@ from rankloop.api.v1 import options_pb2
 from rankloop_common import errors
 from rankloop_common.wire import rest_form
 
+MAX_HEADERS_KIB = 64
+
 # By the names that gateway.lua puts in `x-gw-rest`.
 _DIALECTS = {
     "feedback": options_pb2.DIALECT_UNSPECIFIED,
@@ -16,6 +18,9 @@ _DIALECTS = {
 }
 _UNREADABLE = errors.Malformed.at(
     "body", kind="request_invalid", message="The request is malformed"
+)
+_LONG_HEADERS = errors.PayloadTooLarge(
+    f"The URL and headers together may hold at most {MAX_HEADERS_KIB} KiB."
 )
 _NOT_GRPC = {
     "name": "content-type",
@@ -54,8 +59,10 @@ def local_reply_config() -> dict[str, Any]:
             ("GE", 408, errors.Unavailable()),
         ]:
             mappers.append(_mapper(of_dialect, comparison, status, rest_form(refusal, dialect)))
-    stray_path = rest_form(errors.NotFound(), _DIALECTS["feedback"])
-    return {"mappers": [*mappers, _mapper(_NOT_GRPC, "EQ", 404, stray_path)]}
+    # Neither a stray path nor one too long to be read tells its dialect.
+    for status, refusal in [(404, errors.NotFound()), (431, _LONG_HEADERS)]:
+        mappers.append(_mapper(_NOT_GRPC, "EQ", status, rest_form(refusal, _DIALECTS["feedback"])))
+    return {"mappers": mappers}
 
 
 def _mapper(

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import FilePath, PositiveInt, model_validator
 
-from rankloop_common.transport import Transport
+from rankloop_common.settings import TransportSettings
 
 
-class GatewaySettings(Transport):
+class GatewaySettings(TransportSettings):
     """An address is `host:port` or `unix:/path`. A service may have several, joined by commas."""
 
     listen: str = "127.0.0.1:8080"

@@ -7,7 +7,7 @@ from psycopg import sql
 
 from rankloop.api.v1.options_pb2 import SCOPE_ALL
 from rankloop.ingest.v1.access_pb2 import AuthorizeRequest, Credential
-from rankloop_api import event, ok
+from rankloop_api import Dataset, Project, event, ok
 from support.stacks import eventually
 
 
@@ -16,6 +16,10 @@ def access(feed, ds):
     credential = Credential(authorization=ds.http.headers["Authorization"])
     question = AuthorizeRequest(credential=credential, scope=SCOPE_ALL, dataset=ds.name)
     return feed.authorize(question)
+
+
+def through(account, ds):
+    return Dataset(Project(account, ds.project.slug), ds.id)
 
 
 def dataset_uid(stack, ds):

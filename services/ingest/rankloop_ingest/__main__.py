@@ -6,19 +6,16 @@ from pathlib import Path
 
 from rankloop_common.database import Database
 from rankloop_common.logs import log_as_json
-from rankloop_common.peers import Peer
 from rankloop_common.serving import Chore, serve
 from rankloop_common.settings import DatabaseSettings
-from rankloop_ingest.access.api import AccessService
 from rankloop_ingest.access.rules import Gatekeeper
 from rankloop_ingest.access.secrets import new_key
 from rankloop_ingest.accounts import passwords, sessions, store
-from rankloop_ingest.accounts.api import AccountService, KeyService, SessionService
-from rankloop_ingest.events.api import EventService
+from rankloop_ingest.api import SERVICES
+from rankloop_ingest.events.states import ReviewPeer
+from rankloop_ingest.events.store import EventStore
 from rankloop_ingest.feed import erasure
-from rankloop_ingest.feed.api import FeedService
 from rankloop_ingest.projects import deletion
-from rankloop_ingest.projects.api import DatasetService, ModelService, ProjectService
 from rankloop_ingest.settings import IngestSettings
 
 
@@ -38,18 +35,8 @@ def run() -> None:
         if settings.operator_key:
             store.add_key(tx, operator_uid, settings.operator_key.get_secret_value(), "first key")
     gatekeeper = Gatekeeper(db, operator_uid)
-    review = Peer("review", settings.review_address, settings.service_token.get_secret_value())
-    services = [
-        AccessService(db, gatekeeper),
-        AccountService(db, gatekeeper.cookie_name),
-        DatasetService(db, limits),
-        EventService(db, review),
-        FeedService(db),
-        KeyService(db),
-        ModelService(db),
-        ProjectService(db, limits),
-        SessionService(db, gatekeeper.cookie_name),
-    ]
+    events, review = EventStore(db), ReviewPeer(settings.review_address, settings)
+    services = [service(db, gatekeeper, events, review, limits) for service in SERVICES]
     chores = [Chore(2, partial(deletion.purge, db)), Chore(600, partial(forget_old_rows, db))]
     serve("ingest", settings, db, services, gatekeeper.authorize, chores)
 

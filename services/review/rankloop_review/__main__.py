@@ -7,7 +7,7 @@ from rankloop_common.database import Database
 from rankloop_common.logs import log_as_json
 from rankloop_common.serving import Chore, serve
 from rankloop_common.settings import ServiceSettings
-from rankloop_review.api import handlers
+from rankloop_review.api import SERVICES
 from rankloop_review.feed.follower import Follower
 from rankloop_review.feed.peer import Feed
 from rankloop_review.feed.purge import purge_deleted
@@ -29,10 +29,11 @@ def main() -> None:
         plan_cache_mode="force_custom_plan",
         enable_seqscan="off",
     )
-    feed = Feed(settings.ingest_address, settings.service_token.get_secret_value())
+    feed = Feed(settings.ingest_address, settings)
     follower = Follower(db, feed)
     chores = [Chore(2, follower.follow_all), Chore(5, partial(purge_deleted, db, feed))]
-    serve("review", settings, db, handlers(db, feed, follower), feed.authorize, chores)
+    services = [service(db, feed, follower) for service in SERVICES]
+    serve("review", settings, db, services, feed.authorize, chores)
 
 
 if __name__ == "__main__":

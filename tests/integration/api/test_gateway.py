@@ -162,3 +162,9 @@ def test_grpcurl_needs_no_files(stack, ds):
     request = json.dumps({"dataset": ds.name, "event": event()})
     receipt = grpcurl("-d", request, stack.address, "rankloop.ingest.v1.EventService/ReportEvent")
     assert json.loads(receipt)["created"]
+
+
+@pytest.mark.parametrize("part", ["params", "headers"])
+def test_a_url_or_header_over_the_limit_is_refused_in_the_envelope(ds, part):
+    response = ds.request("GET", "/retrieval-events", **{part: {"q": "a" * 70_000}})
+    refused(response, 413, "retrieval_payload_too_large")

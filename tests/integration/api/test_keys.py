@@ -1,10 +1,9 @@
 """Keys: their scopes, their one project, revoking them, and how they are stored."""
 
-from rankloop_api import Dataset, Project, event, invalid, ok, refused
+import pytest
 
-
-def through(account, ds):
-    return Dataset(Project(account, ds.project.slug), ds.id)
+from rankloop_api import event, invalid, ok, refused
+from support.feedback import through
 
 
 def test_a_key_is_shown_once_and_stored_as_a_hash(stack, owner):
@@ -44,10 +43,34 @@ def test_a_revoked_key_stops_at_once_on_every_replica(owner, ds):
     doomed = owner.with_new_key("all")
     key_id = owner.walk("/keys")[0]["id"]
     refused(owner.new_account().delete(f"/keys/{key_id}"), 404, "key_not_found")
+    for _ in range(4):
+        assert through(doomed, ds).report(event("before")).ok
     ok(owner.delete(f"/keys/{key_id}"), 204)
     for _ in range(4):
+        refused(through(doomed, ds).report({}), 401, "unauthenticated")
         refused(through(doomed, ds).report(event()), 401, "unauthenticated")
         refused(through(doomed, ds).get("/retrieval-events"), 401, "unauthenticated")
     assert key_id not in [key["id"] for key in owner.walk("/keys")]
     for unknown in (key_id, "seven", 10**30):
         refused(owner.delete(f"/keys/{unknown}"), 404, "key_not_found")
+
+
+@pytest.mark.parametrize(
+    ("end", "status", "code"),
+    [
+        (lambda ds: ds.delete(""), 404, "retrieval_dataset_not_found"),
+        (lambda ds: ds.project.delete(""), 404, "retrieval_dataset_not_found"),
+        (
+            lambda ds: ds.project.patch("", {"search_feedback": False}),
+            409,
+            "retrieval_feedback_unavailable",
+        ),
+    ],
+)
+def test_a_key_that_has_just_reported_loses_its_access_at_once(owner, end, status, code):
+    ds = owner.new_project().new_dataset()
+    for number in range(4):
+        ds.add_event(f"before{number}")
+    assert end(ds).ok
+    for _ in range(4):
+        refused(ds.report(event()), status, code)

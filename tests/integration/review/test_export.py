@@ -11,7 +11,7 @@ import pytest
 from rankloop.review.v1.export_pb2 import ExportPairsRequest
 from rankloop.review.v1.export_pb2_grpc import ExportServiceStub
 from rankloop_api import MODEL, assert_json, event, ok
-from rankloop_review.exports.api import MAX_DOWNLOADS_PER_PROJECT
+from rankloop_common.serving import MAX_DOWNLOADS
 
 PAIRS = [("q", "a", "x"), ("lone", "a", None), ("q", "b", None), ("q", "a", "y")]
 AWKWARD = [
@@ -158,7 +158,7 @@ def test_one_projects_paused_downloads_leave_room_for_the_others(stack, owner):
             next(pieces)
             return pieces
 
-        paused = [start(busy) for _ in range(MAX_DOWNLOADS_PER_PROJECT)]
+        paused = [start(busy) for _ in range(MAX_DOWNLOADS // 2)]
         with pytest.raises(grpc.RpcError) as refusal:
             start(busy)
         assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE

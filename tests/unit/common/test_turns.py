@@ -1,11 +1,12 @@
 """One project's calls take turns, and leave room for the others."""
 
 import time
+from contextlib import ExitStack, suppress
 
 import pytest
 
 from rankloop_common.errors import Unavailable
-from rankloop_common.turns import Turns
+from rankloop_common.turns import Places, Turns
 
 
 def soon():
@@ -32,3 +33,19 @@ def test_a_call_that_ends_its_turn_early_frees_one_place_only():
         end_turn()
         with turns.take("busy", soon()), pytest.raises(Unavailable), turns.take("busy", soon()):
             pass
+
+
+def test_each_greedy_project_leaves_half_of_the_free_places():
+    places = Places(16)
+
+    def take_all(project, held):
+        taken = 0
+        with suppress(Unavailable):
+            while True:
+                held.enter_context(places.take(project))
+                taken += 1
+        return taken
+
+    for _ in range(2):
+        with ExitStack() as held:
+            assert [take_all(project, held) for project in "abcdef"] == [8, 4, 2, 1, 1, 0]

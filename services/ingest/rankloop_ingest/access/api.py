@@ -1,19 +1,12 @@
 """What the other services ask about callers, deletions and models."""
 
-from dataclasses import dataclass
-
 from rankloop.ingest.v1 import access_pb2 as pb
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
-from rankloop_ingest.access.rules import Gatekeeper
+from rankloop_ingest.backend import Backend
 from rankloop_ingest.projects import deletion, store
 
 
-@dataclass
-class AccessService:
-    db: Database
-    gatekeeper: Gatekeeper
-
+class AccessService(Backend):
     def Authorize(self, request: pb.AuthorizeRequest, call: Call) -> pb.Access:
         return self.gatekeeper.authorize(request)
 

@@ -1,9 +1,12 @@
 """Checks a caller: its credential, then its scope, then what it owns."""
 
 import re
+import time
+from functools import lru_cache
+from typing import NamedTuple
 
 from rankloop.api.v1 import options_pb2
-from rankloop.ingest.v1.access_pb2 import Access, AuthorizeRequest
+from rankloop.ingest.v1.access_pb2 import Access, AuthorizeRequest, Credential
 from rankloop.ingest.v1.dataset_pb2 import Limits
 from rankloop.ingest.v1.feed_pb2 import Position
 from rankloop_common.database import Database
@@ -30,13 +33,22 @@ _NARROW_SCOPES = {
 }
 _ACCOUNT_WIDE = (options_pb2.SCOPE_ACCOUNT, options_pb2.SCOPE_OPERATOR)
 
-# Every call to any service waits for this statement, so it is one, and skips SQL compilation.
+# The column for each of the plain fields of `Access`.
+_ACCESS = {
+    "account_uid": "account.uid::text",
+    "account_slug": "account.slug",
+    "operator": "account.operator",
+    "key_scope": "credential.scope",
+    "key_project_uid": "credential.project_uid::text",
+    "project_uid": "project.uid::text",
+    "project_slug": "project.slug",
+    "dataset_uid": "dataset.uid::text",
+    "settings_revision": "dataset.settings_revision",
+}
+# Every call to any service waits for this statement, so it is one.
 _FIND = f"""
-    SELECT account.uid::text AS account_uid, account.slug AS account_slug, account.operator,
-           credential.scope AS key_scope, credential.project_uid::text AS key_project_uid,
-           project.uid::text AS project_uid, project.slug AS project_slug,
-           dataset.uid::text AS dataset_uid, dataset.settings_revision,
-           project.search_feedback, dataset.sequence, dataset.head_uid::text, {", ".join(LIMITS)}
+    SELECT project.search_feedback, dataset.sequence, dataset.head_uid::text,
+           {", ".join([*_ACCESS.values(), *LIMITS])}
     FROM credentials AS credential
     JOIN accounts AS account ON account.uid = credential.account_uid
     LEFT JOIN projects AS project
@@ -49,31 +61,58 @@ _FIND = f"""
 """
 
 
+class _Question(NamedTuple):
+    """An `AuthorizeRequest` that can be a key, and holds no secret."""
+
+    credential: bytes
+    scope: int
+    needs_feedback: bool
+    target: str | None
+    name: str
+
+
 class Gatekeeper:
     def __init__(self, db: Database, operator_uid: str) -> None:
         self._db = db
+        self._in_second = lru_cache(1024)(lambda _second, question: self._answer(question))
         self.cookie_name = f"rankloop_{operator_uid[:8]}"
         """This deployment's own, since stacks on one host share a browser's cookies."""
 
-    def authorize(self, question: AuthorizeRequest) -> Access:
-        target = question.WhichOneof("target")
-        match = _NAMES[target].fullmatch(getattr(question, target)) if target else None
+    def authorize(self, request: AuthorizeRequest) -> Access:
+        return self._answer(self._question(request))
+
+    def recall(self, request: AuthorizeRequest) -> Access:
+        """As `authorize`, but a yes may be a second old. The answer is shared, so only read it."""
+        return self._in_second(int(time.monotonic()), self._question(request))
+
+    def hash_of(self, credential: Credential) -> bytes:
+        return presented_hash(credential, self.cookie_name)
+
+    def _question(self, request: AuthorizeRequest) -> _Question:
+        credential = self.hash_of(request.credential)
+        target = request.WhichOneof("target")
+        name = getattr(request, target) if target else ""
+        return _Question(credential, request.scope, request.needs_feedback, target, name)
+
+    def _answer(self, question: _Question) -> Access:
+        target = question.target
+        match = _NAMES[target].fullmatch(question.name) if target else None
         names = match.groupdict() if match else {}
         wanted = {
-            "hash": presented_hash(question.credential, self.cookie_name),
+            "hash": question.credential,
             "owner": names.get("owner"),
             "project": names.get("project"),
             "dataset": path_number(names.get("id", "")),
         }
-        with self._db.autocommit() as connection:
-            row = connection.exec_driver_sql(_FIND, wanted).mappings().first()
-        if row is None:
+        rows = self._db.fetch(_FIND, wanted)
+        if not rows:
             raise Unauthenticated
-        found = dict(row)
-        limits = Limits(**{name: found.pop(name) for name in LIMITS})
-        head = Position(sequence=found.pop("sequence"), uid=found.pop("head_uid"))
-        has_feedback = found.pop("search_feedback")
-        access = Access(**found, limits=limits, head=head)
+        has_feedback, sequence, head_uid, *values = rows[0]
+        access = Access(
+            **dict(zip(_ACCESS, values, strict=False)),
+            limits=Limits(**dict(zip(LIMITS, values[len(_ACCESS) :], strict=True))),
+            head=Position(sequence=sequence, uid=head_uid),
+        )
 
         _check_scope(access, question.scope)
         if target == "dataset" and not access.dataset_uid:

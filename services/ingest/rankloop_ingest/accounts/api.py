@@ -1,28 +1,23 @@
 """The RPCs for accounts, keys and sessions."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
 
 from rankloop.ingest.v1 import account_pb2, key_pb2, session_pb2
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
 from rankloop_common.paging import Page
 from rankloop_common.shapes import path_number
-from rankloop_ingest.access.secrets import new_key, new_secret, presented_hash
+from rankloop_ingest.access.secrets import new_key, new_secret
 from rankloop_ingest.accounts import passwords, sessions, store
 from rankloop_ingest.accounts.shapes import NewAccount, NewKey, NewPassword, Proof
+from rankloop_ingest.backend import Backend
 from rankloop_ingest.listing import list_page
 from rankloop_ingest.projects.store import get_project, hold_project
 from rankloop_ingest.tables import projects
 
 
-@dataclass
-class AccountService:
-    db: Database
-    cookie_name: str
-
+class AccountService(Backend):
     def CreateAccount(
         self, request: account_pb2.CreateAccountRequest, call: Call, new: NewAccount
     ) -> account_pb2.NewAccount:
@@ -52,14 +47,11 @@ class AccountService:
         password_hash, uid = passwords.hash_password(new.password), call.access.account_uid
         with self.db.begin() as tx:
             passwords.set_password(tx, uid, password_hash)
-            sessions.end_others(tx, uid, presented_hash(call.credential, self.cookie_name))
+            sessions.end_others(tx, uid, self.gatekeeper.hash_of(call.credential))
         return Empty()
 
 
-@dataclass
-class KeyService:
-    db: Database
-
+class KeyService(Backend):
     def CreateKey(self, request: key_pb2.CreateKeyRequest, call: Call, new: NewKey) -> key_pb2.Key:
         key, uid, project_uid = new_key(), call.access.account_uid, None
         with self.db.begin() as tx:
@@ -81,11 +73,7 @@ class KeyService:
         return Empty()
 
 
-@dataclass
-class SessionService:
-    db: Database
-    cookie_name: str
-
+class SessionService(Backend):
     def SignIn(
         self, request: session_pb2.SignInRequest, call: Call, proof: Proof
     ) -> session_pb2.Session:
@@ -105,7 +93,7 @@ class SessionService:
 
     def SignOut(self, request: session_pb2.SignOutRequest, call: Call) -> Empty:
         with self.db.begin() as tx:
-            sessions.end(tx, presented_hash(call.credential, self.cookie_name))
+            sessions.end(tx, self.gatekeeper.hash_of(call.credential))
         self._set_cookie(call, "", 0)
         return Empty()
 
@@ -114,7 +102,7 @@ class SessionService:
     ) -> session_pb2.SignInLink:
         token = new_secret()
         with self.db.begin() as tx:
-            key_id = sessions.key_behind(tx, presented_hash(call.credential, self.cookie_name))
+            key_id = sessions.key_behind(tx, self.gatekeeper.hash_of(call.credential))
             expires_at = sessions.issue(tx, "link", [token], call.access.account_uid, key_id)
         # After the `#`, the token reaches no server's log and no `Referer`.
         path = f"/#/sign-in?token={token}"
@@ -123,7 +111,8 @@ class SessionService:
         )
 
     def _set_cookie(self, call: Call, value: str, seconds: int) -> None:
-        cookie = f"{self.cookie_name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Strict"
+        name = self.gatekeeper.cookie_name
+        cookie = f"{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Strict"
         secure = "; Secure" if call.header("x-forwarded-proto") == "https" else ""
         call.set_header("set-cookie", cookie + secure)
 

@@ -1,14 +1,18 @@
--- Stores a report, all or nothing, in one statement: the dataset's row is locked only while
--- PostgreSQL itself works. It answers a row for each event that was sent, or none if the dataset
--- is gone. Where `refusal` is set, nothing was written.
+-- Stores reports, all or nothing, in one statement: the dataset's row is locked only while
+-- PostgreSQL itself works. It answers a row for each event that was sent, or none if the caller
+-- has lost its access. Where `refusal` is set, nothing was written.
 WITH locked AS MATERIALIZED (
-    SELECT * FROM datasets WHERE uid = %(dataset)s::uuid FOR NO KEY UPDATE
+    SELECT * FROM datasets
+    WHERE uid = %(dataset)s
+      AND (SELECT search_feedback FROM projects WHERE uid = %(project)s)
+      AND (SELECT coalesce(expires_at > now(), true) FROM credentials WHERE hash = %(credential)b)
+    FOR NO KEY UPDATE
 ),
 -- The clock is read once the lock is held.
 dataset AS MATERIALIZED (
     SELECT locked.*, clock_timestamp() AS now FROM locked
 ),
-sent AS MATERIALIZED (
+sent AS (
     SELECT item.*,
            stored.uid AS stored_uid,
            stored.received_at AS stored_at,
@@ -20,19 +24,20 @@ sent AS MATERIALIZED (
                     models.revision, 1) AS recorded_revision
     FROM json_to_recordset(%(items)s::json) AS item (
         n integer, event_id text, model text, is_base_model boolean, stated_revision integer,
-        occurred_at timestamptz, result_count smallint, text_bytes integer, digest text
+        occurred_at timestamptz, result_count smallint, text_bytes integer, digest text,
+        query_at integer, body_at integer, end_at integer
     )
     LEFT JOIN LATERAL (
         SELECT uid, received_at, digest, model_revision FROM events
-        WHERE dataset_uid = %(dataset)s::uuid AND event_id = item.event_id LIMIT 1
+        WHERE dataset_uid = %(dataset)s AND event_id = item.event_id LIMIT 1
     ) AS stored ON true
     LEFT JOIN LATERAL (
         SELECT revision FROM models
-        WHERE project_uid = %(project)s::uuid AND slug = item.model LIMIT 1
+        WHERE project_uid = %(project)s AND slug = item.model LIMIT 1
     ) AS models ON true
     WINDOW same_id AS (PARTITION BY item.event_id COLLATE "C" ORDER BY n)
 ),
-fresh AS MATERIALIZED (
+fresh AS (
     SELECT sent.*, gen_random_uuid() AS uid, row_number() OVER (ORDER BY n) AS place
     FROM sent WHERE created
 ),
@@ -49,11 +54,12 @@ after AS (
         FROM fresh
     ) AS added
 ),
-verdict AS MATERIALIZED (
+verdict AS (
     SELECT after.*, CASE
-        WHEN same_minute * minute_requests >= requests_per_utc_minute THEN 'requests_per_utc_minute'
+        WHEN same_minute * minute_requests + %(requests)s > requests_per_utc_minute
+            THEN 'requests_per_utc_minute'
         WHEN unknown_model THEN 'model'
-        WHEN conflict THEN 'conflict'
+        WHEN differs THEN 'conflict'
         WHEN new_events = 0 THEN NULL
         WHEN earliest < now - interval '365 days' OR latest > now + interval '24 hours'
             THEN 'occurred_at'
@@ -67,14 +73,14 @@ verdict AS MATERIALIZED (
         SELECT bool_or(current_revision IS NULL OR stated_revision > current_revision)
                    AS unknown_model,
                bool_or(decode(digest, 'hex') <> recorded_digest
-                       OR stated_revision <> recorded_revision) AS conflict
+                       OR stated_revision <> recorded_revision) AS differs
         FROM sent
     ) AS faults
 ),
 counted AS (
     UPDATE datasets
     SET minute = this_minute,
-        minute_requests = same_minute * verdict.minute_requests + 1,
+        minute_requests = same_minute * verdict.minute_requests + %(requests)s,
         minute_events = same_minute * verdict.minute_events + new_events,
         sequence = verdict.sequence + new_events,
         head_uid = coalesce(last_uid, verdict.head_uid),
@@ -82,27 +88,24 @@ counted AS (
         retained_events = verdict.retained_events + new_events,
         retained_text_bytes = verdict.retained_text_bytes + new_bytes
     FROM verdict
-    WHERE datasets.uid = %(dataset)s::uuid AND refusal IS NULL
+    WHERE datasets.uid = %(dataset)s AND refusal IS NULL
 ),
 inserted AS (
     INSERT INTO events (dataset_uid, sequence, uid, received_at, model_revision, text_bytes,
                         result_count, event_id, model, digest, query, body)
     SELECT verdict.uid, verdict.sequence + place, fresh.uid, received_at, recorded_revision,
            text_bytes, result_count, event_id, model, recorded_digest,
-           (%(texts)b::bytea[])[2 * n + 1], (%(texts)b::bytea[])[2 * n + 2]
+           substr(%(texts)b, query_at, body_at - query_at),
+           substr(%(texts)b, body_at, end_at - body_at)
     FROM fresh, verdict
     WHERE refusal IS NULL
 )
 SELECT created,
        stored_uid::text,
-       extract(epoch FROM coalesce(stored_at, received_at))::bigint AS received_at,
+       date_part('epoch', coalesce(stored_at, received_at))::bigint,
        refusal,
-       CASE refusal
-           WHEN 'requests_per_utc_minute' THEN requests_per_utc_minute
-           WHEN 'events_per_utc_minute' THEN events_per_utc_minute
-           WHEN 'max_retained_events' THEN max_retained_events
-           WHEN 'max_retained_text_bytes' THEN max_retained_text_bytes
-       END AS limit_hit,
-       ceil(60 - date_part('second', now))::integer AS seconds_left
+       -- A limit's refusal has the name of its column.
+       CASE WHEN refusal IS NOT NULL THEN (to_json(verdict) ->> refusal)::bigint END,
+       ceil(60 - date_part('second', now))::integer
 FROM sent, verdict
 ORDER BY n

@@ -1,19 +1,15 @@
 """The RPCs through which review follows, reads and erases events."""
 
-from dataclasses import dataclass
 from datetime import UTC
 
 from rankloop.ingest.v1 import feed_pb2 as pb
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
+from rankloop_ingest.backend import Backend
 from rankloop_ingest.feed import changes, erasure
 from rankloop_ingest.feed.changes import PAGE
 
 
-@dataclass
-class FeedService:
-    db: Database
-
+class FeedService(Backend):
     def ListHeads(self, request: pb.ListHeadsRequest, call: Call) -> pb.ListHeadsResponse:
         since = request.changed_since.ToDatetime(UTC)
         with self.db.autocommit() as tx:

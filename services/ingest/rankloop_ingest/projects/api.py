@@ -1,7 +1,5 @@
 """The RPCs for projects, datasets and models."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
@@ -11,10 +9,10 @@ from rankloop.ingest.v1.dataset_pb2 import Dataset, DatasetList, Limits
 from rankloop.ingest.v1.model_pb2 import Model, ModelList
 from rankloop.ingest.v1.project_pb2 import Project, ProjectList, ProjectResponse
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
 from rankloop_common.errors import ModelNotFound
 from rankloop_common.paging import Page
 from rankloop_common.shapes import path_number
+from rankloop_ingest.backend import Backend
 from rankloop_ingest.listing import list_page
 from rankloop_ingest.projects import deletion, store
 from rankloop_ingest.projects.shapes import (
@@ -28,11 +26,7 @@ from rankloop_ingest.projects.shapes import (
 from rankloop_ingest.tables import LIMITS
 
 
-@dataclass
-class ProjectService:
-    db: Database
-    default_limits: Mapping[str, int]
-
+class ProjectService(Backend):
     def CreateProject(
         self, request: project_pb2.CreateProjectRequest, call: Call, new: NewProject
     ) -> ProjectResponse:
@@ -66,11 +60,7 @@ class ProjectService:
         return Empty()
 
 
-@dataclass
-class DatasetService:
-    db: Database
-    default_limits: Mapping[str, int]
-
+class DatasetService(Backend):
     def CreateDataset(
         self, request: dataset_pb2.CreateDatasetRequest, call: Call, new: NewDataset
     ) -> Dataset:
@@ -102,10 +92,7 @@ class DatasetService:
         return Limits(**{name: getattr(row, name) for name in LIMITS})
 
 
-@dataclass
-class ModelService:
-    db: Database
-
+class ModelService(Backend):
     def CreateModel(
         self, request: model_pb2.CreateModelRequest, call: Call, new: NewModel
     ) -> Model:

@@ -1,7 +1,5 @@
 """The handlers of the routes for events, their erasure and a dataset's settings."""
 
-from dataclasses import dataclass
-
 from google.protobuf.empty_pb2 import Empty
 
 from rankloop.ingest.v1.access_pb2 import Access
@@ -12,21 +10,14 @@ from rankloop.review.v1.erasure_pb2 import EraseEventRequest, EraseOldEventsRequ
 from rankloop.review.v1.settings_pb2 import GetSettingsRequest, Settings
 from rankloop.review.v1.state_pb2 import GetStatesRequest, GetStatesResponse
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
 from rankloop_common.errors import EventNotFound
 from rankloop_review import datasets
+from rankloop_review.backend import Backend
 from rankloop_review.events import decisions, messages, rules, store
 from rankloop_review.events.shapes import Cutoff, EventFilters, Selection, StateChange
-from rankloop_review.feed.follower import Follower
-from rankloop_review.feed.peer import Feed
 
 
-@dataclass
-class ReviewService:
-    db: Database
-    feed: Feed
-    follower: Follower
-
+class ReviewService(Backend):
     def ListEvents(
         self, _: pb.ListEventsRequest, call: Call, filters: EventFilters
     ) -> pb.EventList:
@@ -66,19 +57,12 @@ class ReviewService:
         return event, review
 
 
-@dataclass
-class SettingsService:
-    follower: Follower
-
+class SettingsService(Backend):
     def GetSettings(self, _: GetSettingsRequest, call: Call) -> Settings:
         return messages.settings(self.follower.catch_up(call.access), call.access)
 
 
-@dataclass
-class ErasureService:
-    feed: Feed
-    follower: Follower
-
+class ErasureService(Backend):
     def EraseEvent(self, request: EraseEventRequest, call: Call) -> Empty:
         if not self._forget(call, self.feed.erase(call.access.dataset_uid, request.event_id)):
             raise EventNotFound
@@ -95,10 +79,7 @@ class ErasureService:
         return erased.erased_events
 
 
-@dataclass
-class StateService:
-    db: Database
-
+class StateService(Backend):
     def GetStates(self, request: GetStatesRequest, call: Call) -> GetStatesResponse:
         with self.db.autocommit() as connection:
             rows = store.states(connection, list(request.event_uids))

@@ -18,13 +18,14 @@ from rankloop.ingest.v1.feed_pb2 import (
 )
 from rankloop.ingest.v1.feed_pb2_grpc import FeedServiceStub
 from rankloop_common.ingest_peer import IngestPeer
+from rankloop_common.settings import ServiceSettings
 
 EVENTS_A_CALL = 200
 
 
 class Feed(IngestPeer):
-    def __init__(self, address: str, service_token: str) -> None:
-        super().__init__(address, service_token)
+    def __init__(self, address: str, settings: ServiceSettings) -> None:
+        super().__init__(address, settings)
         self._feed = FeedServiceStub(self.channel)
 
     def heads(self, changed_since: Timestamp | None, after_dataset_uid: str) -> ListHeadsResponse:

@@ -2,23 +2,19 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from rankloop.review.v1.imports_pb2 import ImportFileRequest, ImportReport, ImportRowsRequest
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
 from rankloop_common.errors import Cancelled, Malformed
 from rankloop_common.tabular import Format, Row, UnreadableFile, read_rows
+from rankloop_review.backend import Backend
 from rankloop_review.imports.importer import Importer
 from rankloop_review.imports.shapes import FileOptions, SentRows
 
 _ROWS_BETWEEN_CHECKS = 1000
 
 
-@dataclass
-class ImportService:
-    db: Database
-
+class ImportService(Backend):
     def ImportFile(
         self, request: ImportFileRequest, call: Call, options: FileOptions
     ) -> ImportReport:

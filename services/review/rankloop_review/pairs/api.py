@@ -1,22 +1,17 @@
 """The handlers of the routes for training pairs and tags."""
 
-from dataclasses import dataclass
-
 from google.protobuf.empty_pb2 import Empty
 
 from rankloop.review.v1 import pair_pb2 as pb
 from rankloop_common.calls import Call
-from rankloop_common.database import Database
 from rankloop_common.shapes import path_number
 from rankloop_review import datasets
+from rankloop_review.backend import Backend
 from rankloop_review.pairs import store, tags, writing
 from rankloop_review.pairs.shapes import NewPair, PairEdit, PairFilters
 
 
-@dataclass
-class PairService:
-    db: Database
-
+class PairService(Backend):
     def ListPairs(self, _: pb.ListPairsRequest, call: Call, filters: PairFilters) -> pb.PairList:
         with self.db.snapshot() as tx:
             return store.page(tx, call.access.dataset_uid, filters)
