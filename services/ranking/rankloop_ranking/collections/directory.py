@@ -13,6 +13,7 @@ from rankloop_common.blend import Blend
 from rankloop_common.database import Database
 from rankloop_ranking.collections import store
 from rankloop_ranking.collections.definition import Definition, PinnedModel
+from rankloop_ranking.objects import changes
 from rankloop_ranking.objects.changes import Position
 
 _CACHED_BYTES = 256 << 20
@@ -69,9 +70,19 @@ class Directory:
     def find(self, project: str, id: str) -> Entry:
         return self.current(project, id).entry
 
+    def latest(self, tx: Connection, uid: str, id: str) -> tuple[Entry, Position]:
+        """The collection and its latest change, as a snapshot of the database has them."""
+        position, revision = changes.head(tx, uid, id)
+        with self._lock:
+            entry = self._entries.get(uid)
+        if entry is None or entry.revision != revision:
+            entry = read_entry(tx, uid, id, revision)
+            with self._lock:
+                self._entries[uid] = entry
+        return entry, position
+
     def current(self, project: str, id: str) -> Current:
-        with self._db.autocommit() as connection:
-            head = store.head(connection, project, id)
+        head = store.fetch_head(self._db, project, id)
         with self._lock:
             entry = self._entries.get(head.uid)
         if entry is None or entry.revision != head.revision:

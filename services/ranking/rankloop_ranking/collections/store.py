@@ -6,11 +6,12 @@ from collections.abc import Generator, Mapping
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, exists, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import Connection, Text, bindparam, delete, exists, select, update
+from sqlalchemy.dialects.postgresql import insert, psycopg
 
 from rankloop.ranking.v1.collection_pb2 import Collection
 from rankloop.ranking.v1.index_pb2 import Index
+from rankloop_common.database import Database
 from rankloop_ranking import names
 from rankloop_ranking.collections.definition import PinnedModel
 from rankloop_ranking.objects import changes
@@ -36,10 +37,12 @@ class Head(NamedTuple):
 
 
 _HEAD = (
-    select(*collections.c["uid", "revision", "version", "stamp"], projects.c.enabled)
+    select(collections.c.uid.cast(Text), *collections.c["revision", "version", "stamp"])
+    .add_columns(projects.c.enabled)
     .join(projects)
     .where(collections.c.project_uid == bindparam("project"), collections.c.id == bindparam("id"))
 )
+_HEAD_SQL = str(_HEAD.compile(dialect=psycopg.dialect()))  # type: ignore[no-untyped-call]
 
 
 def head(connection: Connection, project: str, id: str, *, lock: bool = False) -> Head:
@@ -48,6 +51,15 @@ def head(connection: Connection, project: str, id: str, *, lock: bool = False) -
         row := connection.execute(statement, {"project": project, "id": id}).first()
     ):
         return Head._make(row)
+    raise names.not_found("collections", id)
+
+
+def fetch_head(db: Database, project: str, id: str) -> Head:
+    """Outside any transaction, which is quicker. Nearly every call waits for it."""
+    if names.COLLECTION_ID.fullmatch(id) and (
+        rows := db.fetch(_HEAD_SQL, {"project": project, "id": id})
+    ):
+        return Head._make(rows[0])
     raise names.not_found("collections", id)
 
 
@@ -70,7 +82,8 @@ def listed(tx: Connection, project: str, after: str) -> Generator[tuple[str, byt
         yield from ((row.id, row.message) for row in rows)
 
 
-def create(tx: Connection, project: str, id: str, message: Collection, models: Models) -> None:
+def create(tx: Connection, project: str, id: str, message: Collection, models: Models) -> str:
+    """Returns its uid."""
     uid = str(uuid.uuid4())
     statement = insert(collections).values(
         uid=uid,
@@ -85,6 +98,7 @@ def create(tx: Connection, project: str, id: str, message: Collection, models: M
     if not tx.scalar(statement.on_conflict_do_nothing().returning(collections.c.uid)):
         raise names.taken("collections", id)
     changes.record(tx, uid, id, [])
+    return uid
 
 
 def replace(tx: Connection, uid: str, message: Collection, models: Models) -> None:
@@ -123,7 +137,9 @@ def in_memory(connection: Connection, uids: list[str]) -> set[str]:
 
 
 def cluster_index(tx: Connection, uid: str) -> str | None:
-    return tx.scalar(select(cluster_indexes.c.id).filter_by(collection_uid=uid, role="serving"))
+    serving = select(cluster_indexes.c.id).filter_by(collection_uid=uid, role="serving")
+    id: str | None = tx.scalar(serving)
+    return id
 
 
 def index_fields(tx: Connection, uid: str) -> dict[str, str]:
