@@ -86,6 +86,11 @@ class Replica:
                 self._untrained.add((entry.uid, name))
         return state.snapshot
 
+    def holds(self, current: Current) -> bool:
+        """Whether the collection is in memory, with nothing to catch up on."""
+        resident = self._residents.get(current.entry.uid)
+        return bool(resident and (state := resident.state) and state.position == current.head)
+
     @property
     def nbytes(self) -> int:
         with self._lock:

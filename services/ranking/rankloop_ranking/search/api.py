@@ -67,7 +67,8 @@ class DataObjectSearchService(Service):
         if request.aggregate != pb.COUNT:
             raise InvalidArgument("aggregate: must be COUNT.")
         passes = run.planner.filter(request.filter, "filter")
-        if passes is None and not run.entry.cluster_index:  # So that it need not be loaded.
+        at_hand = run.entry.cluster_index or self.backend.replica.holds(run.current)
+        if passes is None and not at_hand:  # So that it need not be loaded.
             with self.backend.db.autocommit() as connection:
                 count = store.count(connection, run.entry.uid)
         else:
