@@ -10,6 +10,7 @@ from rankloop.connection import given, segment
 from rankloop.errors import BadInput, NotFound
 from rankloop.hybrid import BLEND_RANKER, CANDIDATES, Layout, hybrid_request
 from rankloop.ids import PARENT_ID, own_id
+from rankloop.moving import CollectionEngine
 from rankloop.scope import Scope
 from rankloop.shown import MAX_RESULTS, Shown
 
@@ -54,6 +55,11 @@ class Collection:
     @property
     def name(self) -> str:
         return f"{self._scope.location}/collections/{segment(self.id)}"
+
+    @property
+    def engine(self) -> CollectionEngine:
+        """Where the collection is searched, and moving it."""
+        return CollectionEngine(self._scope, self.id)
 
     def call(
         self,

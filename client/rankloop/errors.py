@@ -20,6 +20,10 @@ class IncompleteExport(RankloopError):
     """A download holds another number of records than the server announced."""
 
 
+class MoveFailed(RankloopError):
+    """A collection has stayed on its engine. The message says why."""
+
+
 class ApiError(RankloopError):
     """The server refused a request, or could not be reached.
 

@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command()(stack.up)
 app.command()(search.index)
 app.command()(search.search)
+app.command()(search.move)
 app.add_typer(feedback.imports, name="import")
 app.command()(feedback.export)
 app.command()(admin.limits)

@@ -1,8 +1,8 @@
-"""The commands `index` and `search`."""
+"""The commands `index`, `search` and `move`."""
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -102,6 +102,38 @@ def search(
             terminal.print_hits(hits, client.collection(name).layout())
         if report:
             terminal.notice(_report(client, name, query, hits))
+
+
+def move(
+    name: Annotated[str, typer.Argument(help="The collection.")],
+    to: Annotated[Literal["opensearch", "memory"], typer.Option(help="The engine.")],
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Build a new index, if it is in OpenSearch already.")
+    ] = False,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Move a live collection to OpenSearch, or back to memory.
+
+    The server goes on if this is interrupted. Run it again to follow the move, or name the other
+    engine to cancel it.
+    """
+    from rankloop import terminal
+
+    if rebuild and to == "memory":
+        raise typer.BadParameter("It goes with --to opensearch.", param_hint="--rebuild")
+    with connect(project) as client, terminal.progress() as tell:
+        now = client.collection(name).engine.move(
+            to,
+            rebuild,
+            lambda move: tell(move.stage.title(), move.objects_done, move.objects_total),
+        )
+    summary: dict[str, object] = {"collection": name, "engine": now.engine}
+    if to == "opensearch":
+        summary["vectors"] = "k-NN plugin" if now.knn else "exact script"
+    if (last := now.move) and last.stage == "done":
+        summary |= {"objects": last.objects_done, "searches": last.searches, "recall": last.recall}
+    terminal.print_record(summary, as_json)
 
 
 def _parse_filter(text: str | None) -> dict[str, Any] | None:

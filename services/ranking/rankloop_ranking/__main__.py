@@ -12,6 +12,7 @@ from rankloop_ranking import metrics
 from rankloop_ranking.access import AccessCache
 from rankloop_ranking.api import SERVICES
 from rankloop_ranking.backend import Backend
+from rankloop_ranking.engines.mover import Mover
 from rankloop_ranking.models import Catalog, ModelSettings
 from rankloop_ranking.purge import purge_deleted_projects, sweep
 from rankloop_ranking.settings import RankingSettings
@@ -42,6 +43,8 @@ def main() -> None:
             Chore(1, backend.backfiller.run),
             Chore(5, backend.replica.tidy),
             Chore(0.5, backend.replica.train),
+            *Mover(db, backend.directory, backend.engines).chores(),
+            *backend.engines.chores(),
         ]
         serve("ranking", settings, db, [s(backend) for s in SERVICES], access.authorize, chores)
 

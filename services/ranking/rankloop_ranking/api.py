@@ -3,6 +3,7 @@
 from rankloop_ranking.blends.api import BlendService
 from rankloop_ranking.collections.api import VectorSearchService
 from rankloop_ranking.embeddings.api import OpenAiService, ServedModelService
+from rankloop_ranking.engines.api import EngineService
 from rankloop_ranking.objects.api import DataObjectService
 from rankloop_ranking.operations.api import Operations
 from rankloop_ranking.projects.api import RankingSettingsService
@@ -14,6 +15,7 @@ SERVICES = (
     CohereService,
     DataObjectSearchService,
     DataObjectService,
+    EngineService,
     OpenAiService,
     Operations,
     RankingSettingsService,

@@ -26,7 +26,8 @@ class Backend:
         self.backfiller = Backfiller(db, self.directory, catalog)
         self.embedders = Embedders(catalog, ingest)
         self.replica = Replica(db, settings.index_memory_mb << 20)
-        self.engines = Engines(self.replica)
+        self.engines = Engines.of(settings, db, self.directory, self.replica)
+        self.default_engine = settings.default_engine
         self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)
         # Of a project's share of the threads, some are always left for calls that don't rerank.
         max_calls = settings.threads // 2

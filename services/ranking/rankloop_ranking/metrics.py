@@ -13,3 +13,6 @@ FALLBACKS = Counter(
 UNITS = Counter("rankloop_ranking_units", "Ranking units that were charged.")
 MODEL_QUEUE = Gauge("rankloop_model_queue_depth", "Texts that wait for this machine's cores.")
 INDEX_BYTES = Gauge("rankloop_index_bytes", "Memory that the loaded collections take.")
+CLUSTER_LAG = Gauge(
+    "rankloop_opensearch_lag", "Changed objects that the furthest behind index has yet to take."
+)

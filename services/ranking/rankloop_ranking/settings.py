@@ -1,12 +1,15 @@
 """The ranking service's settings. Those of the models are in `models.settings`."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, FilePath, SecretStr, model_validator
 
 from rankloop_common.settings import ServiceSettings
+
+Engine = Literal["memory", "opensearch"]
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -29,3 +32,28 @@ class RankingSettings(ServiceSettings):
     """Each project's ranking units for 30 days."""
     price_per_1000_units: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0
     """What units past the allowance cost, in the operator's currency."""
+    opensearch_url: SecretStr | None = None
+    """The cluster's nodes, with commas between them: `https://user:password@host:9200,...`."""
+    opensearch_ca_file: FilePath | None = None
+    """The authority that signed the nodes' certificates, unless it is a public one."""
+    opensearch_prefix: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")] = "rankloop"
+    """Begins the name of each index."""
+    opensearch_shards: Annotated[int, Field(ge=1, le=1024)] = 1
+    """The fewest shards of a new index. A large collection gets more."""
+    opensearch_replicas: Annotated[int, Field(ge=0, le=16)] = 1
+    """The further copies of each shard of a new index, as far as there are nodes for them."""
+    default_engine: Engine = "memory"
+    """Where a new collection lives."""
+
+    @property
+    def opensearch_urls(self) -> list[str]:
+        urls = self.opensearch_url.get_secret_value().split(",") if self.opensearch_url else []
+        return [url.strip() for url in urls]
+
+    @model_validator(mode="after")
+    def _check_cluster(self) -> Self:
+        if not all(re.match(r"https?://[^/\s]", url) for url in self.opensearch_urls):
+            raise ValueError("each node in RANKLOOP_OPENSEARCH_URL starts with http:// or https://")
+        if self.default_engine == "opensearch" and not self.opensearch_url:
+            raise ValueError("RANKLOOP_DEFAULT_ENGINE=opensearch needs RANKLOOP_OPENSEARCH_URL")
+        return self

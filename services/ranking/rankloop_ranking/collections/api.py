@@ -18,6 +18,7 @@ from rankloop_common.errors import Aborted, InvalidArgument, Unimplemented
 from rankloop_ranking import names
 from rankloop_ranking.backend import Service, caller_of, waiting_caller
 from rankloop_ranking.collections import rules, store
+from rankloop_ranking.engines import cluster_indexes
 from rankloop_ranking.names import Name
 from rankloop_ranking.objects import backfills
 from rankloop_ranking.operations.store import Write
@@ -64,7 +65,9 @@ class VectorSearchService(Service):
         message, models = rules.new_collection(request.collection, language, self._pinner(call))
 
         def create(tx: Connection) -> pb.Collection:
-            store.create(tx, project, id, message, models)
+            uid = store.create(tx, project, id, message, models)
+            if self.backend.default_engine == "opensearch":
+                cluster_indexes.add(tx, uid, "serving")
             return message
 
         return write.commit(create)

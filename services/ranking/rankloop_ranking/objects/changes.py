@@ -9,6 +9,8 @@ from rankloop_ranking.names import not_found
 from rankloop_ranking.tables import changes, collections
 
 KEPT_IDS = 200_000
+MOST_IDS = 100_000_000
+"""The log grows to this for an index in OpenSearch that is behind, which is slow to rebuild."""
 
 # The version counts objects, not writes, so that the log is bounded in bytes.
 _RECORD = text("""
@@ -17,8 +19,12 @@ _RECORD = text("""
         WHERE uid = :uid AND project_uid IS NOT NULL
         RETURNING uid, version, stamp, revision
     ), pruned AS (
-        DELETE FROM changes
-        WHERE collection_uid = :uid AND version < (SELECT version - :kept FROM head)
+        DELETE FROM changes WHERE collection_uid = :uid AND version < (
+            SELECT greatest(version - :most, least(version - :kept, (
+                SELECT min(version) FROM cluster_indexes
+                WHERE collection_uid = :uid AND role IS NOT NULL AND NOT lost
+            ))) FROM head
+        )
     ), logged AS (
         INSERT INTO changes SELECT uid, version, stamp, CAST(:ids AS text[]) FROM head
     )
@@ -33,11 +39,18 @@ class Position(NamedTuple):
     stamp: int
 
 
+class Run(NamedTuple):
+    """Some changes in a row."""
+
+    ids: set[str]
+    end: Position
+
+
 def record(tx: Connection, uid: str, collection_id: str, ids: list[str]) -> int:
     """Begins a write, and returns the collection's revision. It locks the collection, so the log's
     order is the order of commits."""
     values = {"uid": uid, "ids": ids, "count": len(ids), "stamp": secrets.randbits(63)}
-    revision: int | None = tx.scalar(_RECORD, values | {"kept": KEPT_IDS})
+    revision: int | None = tx.scalar(_RECORD, values | {"kept": KEPT_IDS, "most": MOST_IDS})
     if revision is None:
         raise not_found("collections", collection_id)
     return revision
@@ -54,12 +67,25 @@ def head(tx: Connection, uid: str, collection_id: str) -> tuple[Position, int]:
 
 
 def since(tx: Connection, uid: str, position: Position) -> set[str] | None:
-    """The ids that changed after `position`. None if the log no longer holds it: it was pruned, or
-    the database was rewound."""
+    """The ids that changed after `position`. None if they are too many, or the log lacks it."""
+    latest = tx.scalar(select(collections.c.version).where(collections.c.uid == uid))
+    found = after(tx, uid, position, KEPT_IDS)
+    return found.ids if found and found.end.version == latest else None
+
+
+def after(connection: Connection, uid: str, position: Position, limit: int) -> Run | None:
+    """The next changes, of at most `limit` ids, which must be a write's worth at least. None if
+    the log doesn't hold `position`: it was pruned, or the database was rewound."""
     statement = select(*changes.c["version", "stamp", "ids"]).where(
-        changes.c.collection_uid == uid, changes.c.version >= position.version
+        changes.c.collection_uid == uid,
+        changes.c.version.between(position.version, position.version + limit),
     )
-    rows = tx.execute(statement.order_by(changes.c.version)).all()
+    rows = connection.execute(statement.order_by(changes.c.version)).all()
     if not rows or (rows[0].version, rows[0].stamp) != position:
         return None
-    return {id for row in rows[1:] for id in row.ids}
+    end = Position(rows[-1].version, rows[-1].stamp)
+    return Run({id for row in rows[1:] for id in row.ids}, end)
+
+
+def holds(connection: Connection, uid: str, position: Position) -> bool:
+    return after(connection, uid, position, 0) is not None

@@ -67,20 +67,31 @@ def etag_text(etag: int) -> str:
 def all_pages(tx: Connection, uid: str) -> Iterator[list[Stored]]:
     """Every object, a bounded page at a time."""
     after = ""
-    while page := _page(tx, _PAGE_AFTER, uid=uid, after=after, rows=PAGE_ROWS):
+    while page := page_after(tx, uid, after):
         yield page
         after = page[-1].id
+
+
+def page_after(connection: Connection, uid: str, after: str) -> list[Stored]:
+    return _page(connection, _PAGE_AFTER, uid=uid, after=after, rows=PAGE_ROWS)
 
 
 def pages(connection: Connection, uid: str, ids: Sequence[str]) -> Iterator[list[Stored]]:
     """Those of `ids` that exist, in that order and a bounded page at a time."""
     start = 0
-    while asked := list(ids[start : start + PAGE_ROWS]):
-        page = _page(connection, _PAGE_OF_IDS, uid=uid, ids=asked)
-        is_cut = sum(row.size for row in page) >= PAGE_BYTES
-        start += asked.index(page[-1].id) + 1 if is_cut else len(asked)
+    while start < len(ids):
+        page, covered = first_page(connection, uid, ids[start : start + PAGE_ROWS])
+        start += covered
         if page:
             yield page
+
+
+def first_page(connection: Connection, uid: str, ids: Sequence[str]) -> tuple[list[Stored], int]:
+    """The first of `pages`, and how many of the ids it has got through."""
+    asked = list(ids[:PAGE_ROWS])
+    page = _page(connection, _PAGE_OF_IDS, uid=uid, ids=asked)
+    is_cut = sum(row.size for row in page) >= PAGE_BYTES
+    return page, asked.index(page[-1].id) + 1 if is_cut else len(asked)
 
 
 def etags(connection: Connection, uid: str, ids: Collection[str]) -> dict[str, int]:
@@ -92,6 +103,13 @@ def etags(connection: Connection, uid: str, ids: Collection[str]) -> dict[str, i
 def ids_after(connection: Connection, uid: str, after: str, limit: int) -> list[str]:
     statement = select(objects.c.id).where(objects.c.collection_uid == uid, objects.c.id > after)
     return list(connection.scalars(statement.order_by(objects.c.id).limit(limit)))
+
+
+def some_ids(connection: Connection, uid: str, limit: int, among_first: int) -> list[str]:
+    """A random choice, as etags are random."""
+    first = select(*objects.c["id", "etag"]).filter_by(collection_uid=uid).order_by(objects.c.id)
+    pool = first.limit(among_first).subquery()
+    return list(connection.scalars(select(pool.c.id).order_by(pool.c.etag).limit(limit)))
 
 
 def count(connection: Connection, uid: str) -> int:
