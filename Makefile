@@ -9,7 +9,7 @@ IMAGES := ingest review ranking gateway
 CONDA := $(BIN)/python tools/conda.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test soak fuzz lint format stubs pages lock bench check-install
+.PHONY: demo test test-cluster soak fuzz lint format stubs pages lock bench check-install
 
 demo: $(VENV)/.rankloop  ## Run the stack with a sample, until Ctrl-C. ARGS go to `rankloop up`.
 	$(BIN)/rankloop up --demo $(ARGS)
@@ -18,6 +18,10 @@ test: $(VENV)/.dev  ## Run the tests. ARGS go to pytest.
 	$(BIN)/python tools/browser.py
 	LD_LIBRARY_PATH="$${LD_LIBRARY_PATH:+$$LD_LIBRARY_PATH:}$(abspath $(VENV))/chromium/for-node" \
 		$(BIN)/pytest $(ARGS)
+
+test-cluster: $(VENV)/.dev  ## Run the search tests on three nodes of OpenSearch. ARGS go to pytest.
+	$(BIN)/pytest --engine=opensearch tests/contract/ranking tests/integration/ranking/test_searches.py \
+		tests/cluster $(ARGS)
 
 soak: $(VENV)/.dev  ## Faults, overload, limits, a full disk, no network. Needs root and strace.
 	SOAK_FAULTS=200 $(BIN)/pytest -s tests/acceptance/faults tests/soak

@@ -10,11 +10,31 @@ import pytest
 from rankloop.stack import postgres, programs
 from rankloop.stack.data_folder import DataFolder
 from rankloop.stack.databases import Server, provision
+from support import opensearch
 from support.stacks import Stack
+
+pytest.register_assert_rewrite("support.oracle")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--engine",
+        choices=["memory", "opensearch"],
+        default="memory",
+        help="where the shared stack's collections live",
+    )
 
 
 @pytest.fixture(scope="session")
-def stack(tmp_path_factory):
+def cluster():
+    """Three nodes of OpenSearch, with default settings and no k-NN plugin."""
+    with opensearch.running(nodes=3, java_options=opensearch.QUICK_TO_START) as nodes:
+        nodes.wait_until_green()
+        yield nodes
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory, request):
     """One `rankloop up` for the whole suite: default settings, two replicas of each service.
 
     Work in an account, project or collection of your own. See `support.stacks.Stack` for:
@@ -24,7 +44,14 @@ def stack(tmp_path_factory):
     - `database("review")`, a superuser's connection, and `database_url("review")`;
     - `restart("review")`, `kill("review-0")`, `with down("review")` and `with frozen("ingest")`.
     """
-    shared = Stack(tmp_path_factory.mktemp("stack") / "data", replicas=2)
+    variables = {}
+    if request.config.getoption("engine") == "opensearch":
+        variables = {
+            "RANKLOOP_OPENSEARCH_URL": request.getfixturevalue("cluster").url,
+            "RANKLOOP_OPENSEARCH_SHARDS": "2",
+            "RANKLOOP_DEFAULT_ENGINE": "opensearch",
+        }
+    shared = Stack(tmp_path_factory.mktemp("stack") / "data", 2, variables)
     try:
         yield shared.start()
     finally:
