@@ -42,6 +42,8 @@ class RankingSettings(ServiceSettings):
     """The fewest shards of a new index. A large collection gets more."""
     opensearch_replicas: Annotated[int, Field(ge=0, le=16)] = 1
     """The further copies of each shard of a new index, as far as there are nodes for them."""
+    opensearch_candidates: Annotated[int, Field(ge=1, le=10_000)] = 200
+    """The fewest neighbours that a search takes from a k-NN graph. More give better recall."""
     default_engine: Engine = "memory"
     """Where a new collection lives."""
 

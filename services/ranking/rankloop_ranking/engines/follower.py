@@ -220,4 +220,5 @@ class Follower:
             return self._handles[tracked.id]
 
     def _index(self, id: str, graphs: bool) -> ClusterIndex:
-        return ClusterIndex(self._cluster, f"{self._settings.opensearch_prefix}-{id}", graphs)
+        name = f"{self._settings.opensearch_prefix}-{id}"
+        return ClusterIndex(self._cluster, name, graphs, self._settings.opensearch_candidates)

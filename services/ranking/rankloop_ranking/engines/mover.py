@@ -134,7 +134,8 @@ class Mover:
         if recall < MIN_RECALL:
             raise FailedPrecondition(
                 f"Recall in a sample of {len(answers)} searches was {recall:.3f}, under "
-                f"{MIN_RECALL}, so the collection stays where it was."
+                f"{MIN_RECALL}, so the collection stays where it was. For OpenSearch's graphs, the "
+                "operator can raise RANKLOOP_OPENSEARCH_CANDIDATES."
             )
 
     def _switch(self, move: Move) -> None:

@@ -28,10 +28,13 @@ class ObjectRefused(FailedPrecondition):
 
 class ClusterIndex:
     """Writes may come from any replica, in any order and more than once: each carries a version,
-    and the highest stays. `graphs` says that the index has the k-NN plugin's."""
+    and the highest stays.
 
-    def __init__(self, cluster: Cluster, name: str, graphs: bool) -> None:
-        self.name, self.graphs = name, graphs
+    `graphs` says that the index has the k-NN plugin's, from which a search takes `candidates`.
+    """
+
+    def __init__(self, cluster: Cluster, name: str, graphs: bool, candidates: int = 0) -> None:
+        self.name, self.graphs, self.candidates = name, graphs, candidates
         self._ask, self._client, self._writers = cluster.ask, cluster.client, cluster.writers
         # A write to a missing index would make a blank one, but a write to an alias can't.
         self._alias = f"{name}-writes"

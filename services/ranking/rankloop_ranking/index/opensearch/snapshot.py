@@ -71,7 +71,8 @@ class ClusterSnapshot(Snapshot):
         order, allowed = vectors.dense_order(field, vector, cosine), passing(where)
         if self._index.graphs and not exact and vector.any():
             self._index.declare({field: len(vector)}, self._deadline)
-            near = vectors.neighbours(field, vector, top_k, cosine, allowed if where else None)
+            count = max(2 * top_k, self._index.candidates)
+            near = vectors.neighbours(field, vector, count, cosine, allowed if where else None)
             hits = _hits(self._first(top_k, {"must": near}, allowed, order), approximate=True)
             if len(hits.ids) == top_k:  # Otherwise few objects pass, or the graph stopped short.
                 return hits

@@ -17,7 +17,6 @@ from rankloop_ranking.index.values import DataObject, SparseVector
 
 Floats = NDArray[np.floating[Any]]
 
-MIN_CANDIDATES = 200
 _UNIT_TOLERANCE = 1e-3
 # So that no product overflows in a graph, which works in float32.
 _LARGEST_IN_GRAPH = 1e17
@@ -121,9 +120,9 @@ def sharers(name: str, vector: SparseVector) -> Json:
     return {"terms": {"keys": _index_keys(name, vector)}}
 
 
-def neighbours(name: str, vector: Floats, top_k: int, cosine: bool, where: Json | None) -> Json:
-    """The graphs' candidates for the best `top_k`, among the objects that pass `where`."""
-    count, direction = max(2 * top_k, MIN_CANDIDATES), _direction(vector)
+def neighbours(name: str, vector: Floats, count: int, cosine: bool, where: Json | None) -> Json:
+    """About the best `count` of the objects that pass `where`, by the graphs."""
+    direction = _direction(vector)
 
     def nearest(graph: str, *filters: Json | None) -> Json:
         query = {"vector": direction, "k": count, "method_parameters": {"ef_search": count}}
