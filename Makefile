@@ -9,7 +9,7 @@ IMAGES := ingest review ranking gateway
 CONDA := $(BIN)/python tools/conda.py
 LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: demo test test-cluster soak fuzz lint format stubs pages lock bench check-install
+.PHONY: demo test test-cluster soak fuzz lint format stubs pages lock bench bench-cluster check-install
 
 demo: $(VENV)/.rankloop  ## Run the stack with a sample, until Ctrl-C. ARGS go to `rankloop up`.
 	$(BIN)/rankloop up --demo $(ARGS)
@@ -38,7 +38,7 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python tools/check_protos.py
-	$(CONDA) docker-compose config --quiet
+	$(CONDA) docker-compose --profile opensearch config --quiet
 	$(CONDA) docker-compose -f docker-compose.yml -f deploy/compose.tls.yml config --quiet
 	for overlay in base mutual-tls; do \
 		$(CONDA) kustomize build deploy/kubernetes/$$overlay > $(VENV)/$$overlay.yaml && \
@@ -69,6 +69,10 @@ bench: $(VENV)/.dev $(VENV)/bench/.installed $(VENV)/bench-label-studio/.install
 	$(if $(DATA),,$(error Name a folder of BEIR sets: make bench DATA=path))
 	$(BIN)/python benchmarks/all.py $(DATA) --peers $(BIN)/../bench/bin/python \
 		--label-studio $(BIN)/../bench-label-studio/bin/python $(ARGS)
+
+bench-cluster: $(VENV)/.dev  ## Measure quality and speed on OpenSearch, beside the embedded engine.
+	$(if $(DATA),,$(error Name a folder of BEIR sets: make bench-cluster DATA=path))
+	PYTHONPATH=tests $(BIN)/python benchmarks/scaling.py $(DATA) $(ARGS)
 
 check-install: $(VENV)/.dev  ## Run the demo from a wheel, and from a git URL.
 	PYTHONPATH=tests $(BIN)/python tools/check_install.py

@@ -1,4 +1,5 @@
 # deploy/make-secrets.sh && docker compose up --build --wait
+# For collections that outgrow memory: docker compose --profile opensearch up --build --wait
 name: rankloop
 
 x-hardened: &hardened
@@ -76,10 +77,12 @@ services:
     image: rankloop-ranking
     build: {context: ., dockerfile: services/ranking/Dockerfile}
     # It downloads models.
-    networks: [services, database, outside]
+    networks: [services, database, outside, opensearch]
     environment:
       <<: *service-settings
       RANKLOOP_INGEST_ADDRESS: ingest:50051
+      # It is called only for a collection that is moved there.
+      RANKLOOP_OPENSEARCH_URL: http://opensearch:9200
     secrets:
       - {source: ranking_database_url, target: RANKLOOP_DATABASE_URL}
       - {source: service_token, target: RANKLOOP_SERVICE_TOKEN}
@@ -119,13 +122,35 @@ services:
       interval: 2s
       start_period: 2m
 
+  opensearch:
+    profiles: [opensearch]
+    image: opensearchproject/opensearch:3.5.0
+    restart: unless-stopped
+    # Only ranking is on this network, so it goes without passwords.
+    networks: [opensearch]
+    environment:
+      DISABLE_INSTALL_DEMO_CONFIG: "true"
+      DISABLE_SECURITY_PLUGIN: "true"
+      OPENSEARCH_JAVA_OPTS: -Xms${OPENSEARCH_HEAP:-2g} -Xmx${OPENSEARCH_HEAP:-2g}
+      discovery.type: single-node
+      indices.query.bool.max_clause_count: "20000"
+    ulimits:
+      nofile: 65536
+    volumes: [opensearch:/usr/share/opensearch/data]
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, "127.0.0.1:9200/_cluster/health?wait_for_status=yellow"]
+      interval: 5s
+      start_period: 3m
+
 networks:
   outside: {}
   services: {internal: true}
   database: {internal: true}
+  opensearch: {internal: true}
 
 volumes:
   models: {}
+  opensearch: {}
   postgres: {}
 
 secrets:

@@ -1,5 +1,6 @@
 """The commands, settings and secrets of Compose and Kubernetes, run as plain processes."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -109,6 +110,22 @@ def test_a_part_is_given_only_its_own_secrets_and_may_listen(read):
         # A test listens on loopback, where neither is needed.
         plain = variables.get("RANKLOOP_ALLOW_PLAINTEXT") == "true"
         assert plain != ("RANKLOOP_TLS_CERT_FILE" in variables)
+
+
+def test_composes_profile_adds_an_opensearch_that_only_ranking_can_reach():
+    def services(*options):
+        config = manifests.render("docker-compose", *options, "config", "--format=json")
+        return json.loads(config)["services"]
+
+    added = services("--profile=opensearch")
+    assert added.keys() - services().keys() == {"opensearch"}
+    assert "ports" not in added["opensearch"]
+    [network] = added["opensearch"]["networks"]
+    assert {name for name in added if network in added[name]["networks"]} == {
+        "opensearch",
+        "ranking",
+    }
+    assert added["ranking"]["environment"]["RANKLOOP_OPENSEARCH_URL"] == "http://opensearch:9200"
 
 
 def test_every_pod_is_unprivileged_and_bounded():
