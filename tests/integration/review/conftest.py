@@ -7,6 +7,7 @@ import pytest
 import rankloop_review
 from contract.feedback.conftest import ds, new_dataset, operator, owner, project  # noqa: F401
 from rankloop_common.database import Database
+from rankloop_common.settings import ServiceSettings
 from rankloop_review.feed.peer import Feed
 
 
@@ -22,6 +23,7 @@ def db(new_database):
 @pytest.fixture(scope="session")
 def feed(stack):
     """The stack's ingest."""
-    peer = Feed(stack.addresses("ingest")[0], stack.service_token)
+    settings = ServiceSettings(service_token=stack.service_token, listen="", database_url="")
+    peer = Feed(stack.addresses("ingest")[0], settings)
     with peer.channel:
         yield peer

@@ -39,7 +39,8 @@ def test_a_failure_after_any_statement_leaves_nothing_behind(db, feed, ds):
     service = ReviewService(db, feed, Follower(db, feed))
     service.follower.catch_up(call.access)
     # One pair is reused and one is new, so that every kind of statement runs.
-    PairService(db).SavePair(None, call, NewPair(anchor=QUERY, positive=A, negative=C))
+    pairs = PairService(db, feed, service.follower)
+    pairs.SavePair(None, call, NewPair(anchor=QUERY, positive=A, negative=C))
     before, written = every_row(db), set()
 
     for last in count(1):

@@ -24,7 +24,7 @@ class ReviewService(Backend):
         self.follower.catch_up(call.access)
         with self.db.snapshot() as tx:
             rows, cursor, total = store.page(tx, call.access.dataset_uid, filters)
-        return pb.EventList(data=map(messages.summary, rows), next_cursor=cursor, total_count=total)
+        return messages.event_list(rows, cursor, total)
 
     def GetEvent(self, request: pb.GetEventRequest, call: Call) -> pb.ReviewedEvent:
         return messages.reviewed_event(*self._read(call.access, request.event_id))

@@ -3,7 +3,6 @@
 from sqlalchemy import Connection
 
 from rankloop.ingest.v1.dataset_pb2 import Limits
-from rankloop_review import datasets
 from rankloop_review.datasets import Dataset
 from rankloop_review.errors import NotPromotable, RevisionConflict
 from rankloop_review.events import rules, store
@@ -45,7 +44,7 @@ def promote(
     ids = batch.write(FEEDBACK)
     examples = {ids[each.key]: each for each in drafts}
     add_sources(tx, review.event_id, examples)
-    datasets.count(tx, dataset, pairs_added=batch.created)
+    dataset.changes.update(pairs_added=batch.created)
     return store.decide(
         tx,
         dataset,

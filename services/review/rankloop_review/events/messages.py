@@ -1,12 +1,11 @@
 """The answers about events and their dataset, as messages."""
 
+from collections.abc import Sequence
 from typing import Any
-
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from rankloop.ingest.v1.access_pb2 import Access
 from rankloop.ingest.v1.event_pb2 import Event
-from rankloop.review.v1.event_pb2 import EventSummary, Promoted, Promotion, ReviewedEvent
+from rankloop.review.v1.event_pb2 import EventList, Promoted, Promotion, ReviewedEvent
 from rankloop.review.v1.settings_pb2 import Settings
 from rankloop_common.shapes import MAX_EVENTS_PER_BATCH, MAX_RESULTS_PER_EVENT
 from rankloop_review.datasets import Dataset
@@ -16,19 +15,21 @@ from rankloop_review.tables import Record
 _EVENT = "retrieval_event"
 
 
-def summary(row: Record) -> EventSummary:
-    _, event_id, model, query, state, revision, received_at, result_count = row
-    return EventSummary(
-        object=_EVENT,
-        event_id=event_id,
-        model=model,
-        query=query,
-        state=state,
-        revision=revision,
+def event_list(rows: Sequence[Record], next_cursor: str | None, total: int) -> EventList:
+    message = EventList(next_cursor=next_cursor, total_count=total)
+    for _, event_id, model, query, state, revision, received_at, result_count in rows:
+        summary = message.data.add(
+            object=_EVENT,
+            event_id=event_id,
+            model=model,
+            query=query,
+            state=state,
+            revision=revision,
+            result_count=result_count,
+        )
         # Far quicker than converting a datetime, and the times are whole seconds.
-        received_at=Timestamp(seconds=int(received_at.timestamp())),
-        result_count=result_count,
-    )
+        summary.received_at.seconds = int(received_at.timestamp())
+    return message
 
 
 def reviewed_event(event: Event, review: Review) -> ReviewedEvent:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, any_, bindparam, case, func, s
 
 from rankloop.ingest.v1.feed_pb2 import Position
 from rankloop_common.errors import EventNotFound
-from rankloop_review import datasets, tables
+from rankloop_review import tables
 from rankloop_review.datasets import Dataset
 from rankloop_review.events.shapes import EventFilters
 from rankloop_review.listing import Listing
@@ -44,6 +44,15 @@ REVIEWS = select(*events.c[Review._fields[:-1]], _AVAILABLE)
 _BY_UID = REVIEWS.where(events.c.uid == bindparam("uid"))
 _BY_EVENT_ID = REVIEWS.where(
     events.c.dataset_uid == bindparam("dataset_uid"), events.c.event_id == bindparam("event_id")
+)
+_DECIDE = (
+    update(events)
+    .where(events.c.uid == bindparam("this"))
+    .values(
+        revision=events.c.revision + 1,
+        decided_at=case((bindparam("decided"), func.date_trunc("second", func.now()))),
+    )
+    .returning(*events.c[Review._fields[:-1]])
 )
 _SUMMARY = ("event_id", "model", "query", "state", "revision", "received_at", "result_count")
 _VIEWS = {
@@ -93,14 +102,10 @@ def decide(
     tx: Connection, dataset: Dataset, review: Review, state: str, **promotion: object
 ) -> Review:
     """Moves an event of a locked dataset to another state."""
-    decided_at = None if state == "unreviewed" else func.date_trunc("second", func.now())
-    change = update(events).where(events.c.uid == review.uid)
-    change = change.values(
-        state=state, revision=review.revision + 1, decided_at=decided_at, **promotion
-    )
+    change = {"this": review.uid, "state": state, "decided": state != "unreviewed", **promotion}
+    row = tx.execute(_DECIDE, change).one()
+    dataset.changes.update({review.state: -1, state: 1})
     # No pair of a promotion can have been deleted yet.
-    row = tx.execute(change.returning(*events.c[Review._fields[:-1]])).one()
-    datasets.count(tx, dataset, **{review.state: -1, state: 1})
     return Review._make((*row, row.example_ids))
 
 

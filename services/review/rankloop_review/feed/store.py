@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, or_, select, update
 
 from rankloop.ingest.v1.feed_pb2 import Change, ListChangesResponse, Position
-from rankloop_review import datasets, tables
+from rankloop_review import tables
 from rankloop_review.datasets import Dataset
 from rankloop_review.listing import searchable
 from rankloop_review.tables import IN_HISTORY, IN_INBOX, events
@@ -41,7 +41,7 @@ def start_again(tx: Connection, dataset: Dataset) -> None:
 
 def apply(tx: Connection, dataset: Dataset, page: ListChangesResponse) -> None:
     reported = [change for change in page.changes if change.HasField("reported")]
-    counts: Counter[str] = Counter()
+    counts = dataset.changes
     # Erasures go first: an erased event's id may be reported anew on the same page.
     if erased := [change.erased_uid for change in page.changes if change.erased_uid]:
         _delete(tx, events.c.uid.in_(erased), counts)
@@ -52,7 +52,6 @@ def apply(tx: Connection, dataset: Dataset, page: ListChangesResponse) -> None:
         columns = map(list, zip(*map(_values, reported), strict=True))
         added, text_bytes = tx.exec_driver_sql(_INSERT, (dataset.uid, *columns)).one()
         counts.update(unreviewed=added, text_bytes=text_bytes)
-    datasets.count(tx, dataset, **counts)
     head = page.changes[-1].position if page.changes else dataset.head
     _move_head(tx, dataset, head, page.pruned_through, rereading=dataset.rereading and page.more)
 

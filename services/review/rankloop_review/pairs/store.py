@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from rankloop.review.v1.pair_pb2 import Pair, PairList
 from rankloop_review.errors import PairNotFound
@@ -36,6 +36,10 @@ FROM unnest(%b::bytea[], %b::bytea[], %b::bytea[], %b::bytea[], %b::bytea[], %b:
     WITH ORDINALITY AS draft (positive_key, negative_key, anchor, positive, negative, searchable, n)
 ORDER BY n
 RETURNING id
+"""
+_ADD_SOURCES = """
+INSERT INTO sources (event_id, pair_id, positive_rank, negative_rank)
+SELECT %b, * FROM unnest(%t::integer[], %t::smallint[], %t::smallint[])
 """
 _ADD_TAGS = """
 UPDATE pairs SET tags = ARRAY(SELECT DISTINCT unnest(tags || %b::bytea[])), revision = revision + 1
@@ -113,16 +117,9 @@ def add_tags(tx: Connection, pair_ids: list[int], tags: Set[str]) -> None:
 
 
 def add_sources(tx: Connection, event_id: str, drafts: Mapping[int, Draft]) -> None:
-    rows = [
-        {
-            "pair_id": pair_id,
-            "event_id": event_id,
-            "positive_rank": each.positive_rank,
-            "negative_rank": each.negative_rank,
-        }
-        for pair_id, each in drafts.items()
-    ]
-    tx.execute(insert(sources), rows)
+    positives = [each.positive_rank for each in drafts.values()]
+    negatives = [each.negative_rank for each in drafts.values()]
+    tx.exec_driver_sql(_ADD_SOURCES, (event_id.encode(), list(drafts), positives, negatives))
 
 
 def replace(tx: Connection, pair_id: int, draft: Draft, tags: Set[str]) -> None:

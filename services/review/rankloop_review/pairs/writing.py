@@ -7,7 +7,6 @@ from sqlalchemy import Connection
 
 from rankloop.ingest.v1.dataset_pb2 import Limits
 from rankloop.review.v1.pair_pb2 import Pair
-from rankloop_review import datasets
 from rankloop_review.datasets import Dataset
 from rankloop_review.errors import ExampleConflict, RevisionConflict
 from rankloop_review.pairs import rules, store, tags
@@ -65,7 +64,7 @@ class Batch:
         if self._new:
             new_ids = store.add(tx, dataset.uid, self._new.values(), origin, self._tags)
             ids.update(zip(self._new, new_ids, strict=True))
-            datasets.count(tx, dataset, pairs=self.created)
+            dataset.changes.update(pairs=self.created)
         tags.count(tx, dataset, gains)
         return ids
 
@@ -105,4 +104,4 @@ def edit(tx: Connection, dataset: Dataset, limits: Limits, pair_id: int, change:
 
 def delete(tx: Connection, dataset: Dataset, pair_id: int) -> None:
     tags.count(tx, dataset, dict.fromkeys(store.remove(tx, dataset.uid, pair_id), -1))
-    datasets.count(tx, dataset, pairs=-1)
+    dataset.changes.update(pairs=-1)
