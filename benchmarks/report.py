@@ -142,13 +142,18 @@ def load(connect: Callable[[], Sender], clients: int, seconds: float) -> tuple[f
     return len(times) / (max(marks[-1] for marks in runs) - min(m[0] for m in runs)), times
 
 
-def turn(stack: Stack, peer: LabelStudio | None, events: Events) -> dict[str, Callable[[], Sender]]:
+def turns(
+    stack: Stack, peer: LabelStudio | None, events: Events
+) -> Iterator[tuple[str, Callable[[], Sender]]]:
     """How a client of each way connects, each way to a new dataset."""
-    ours = {SQL: by_sql, "REST": by_rest, "gRPC": by_grpc}
-    ways = {way: partial(send, stack, stack.new_dataset(), events) for way, send in ours.items()}
+    yield SQL, partial(by_sql, stack, stack.new_dataset(), events)
+    for way, send in (("REST", by_rest), ("gRPC", by_grpc)):
+        dataset = stack.new_dataset()
+        yield way, partial(send, stack, dataset, events)
+        # Review would otherwise read the last of these events during the next side's turn.
+        stack.call("GET", f"/api/v1/{dataset}/retrieval-settings")
     if peer:
-        ways[PEER] = partial(posting, peer.port, peer.new_import_path(), peer.headers, events)
-    return ways
+        yield PEER, partial(posting, peer.port, peer.new_import_path(), peer.headers, events)
 
 
 def main() -> None:
@@ -166,7 +171,7 @@ def main() -> None:
         for size, clients in itertools.product((1, 50), (1, 32)):
             events, timings = make_events(options.data, size), defaultdict(Timings)
             for _ in range(options.rounds):
-                for way, connect in turn(stack, peer, events).items():
+                for way, connect in turns(stack, peer, events):
                     rate, times = load(connect, clients, options.seconds)
                     timings[way].seconds += times
                     timings[way].results.append(rate * size)
