@@ -13,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from rankloop_common.database import Database
 from rankloop_common.errors import DeadlineExceeded, FailedPrecondition
 from rankloop_ranking.collections import store as collections
-from rankloop_ranking.collections.directory import Current, Entry, read_entry
+from rankloop_ranking.collections.directory import Current, read_entry
 from rankloop_ranking.index import MemoryIndex, Needs, Snapshot
 from rankloop_ranking.models import Caller
 from rankloop_ranking.objects import changes, store
@@ -23,6 +23,7 @@ from rankloop_ranking.tables import trainings
 
 MAX_RESIDENTS = 4096
 MAX_LOADS_AT_ONCE = 2
+_PATIENT = text("SET LOCAL idle_in_transaction_session_timeout = '120s'")
 
 
 class TooLarge(FailedPrecondition):
@@ -142,21 +143,22 @@ class Replica:
             if state.position == current.head:
                 return state
             with self._db.snapshot() as tx:
-                ids = changes.since(tx, entry.uid, state.position)
-                if ids is not None:
-                    return self._apply(tx, resident, index, entry, state.fields, ids)
+                current = _begin(tx, current)
+                run = changes.after(tx, entry.uid, state.position, changes.KEPT_IDS)
+                if run and run.end == current.head:
+                    return self._apply(tx, resident, index, current, state.fields, run.ids)
         fields |= state.fields if state else set()
         del index, state  # So that the old index is freed before the new one grows.
         resident.unload()
         _acquire(self._loads, caller)
         try:
             with self._db.snapshot() as tx:
-                stored_bytes = store.total_bytes(tx, entry.uid)
+                current, stored_bytes = _begin(tx, current), store.total_bytes(tx, entry.uid)
                 if not self._may_fit(resident, stored_bytes, fields):
                     raise TooLarge(entry.id)
                 # With room for some growth, which would otherwise begin with a copy of it all.
                 index = resident.index = MemoryIndex(entry.definition.language, 2 * stored_bytes)
-                return self._apply(tx, resident, index, entry, fields, None)
+                return self._apply(tx, resident, index, current, fields, None)
         finally:
             self._loads.release()
 
@@ -171,19 +173,13 @@ class Replica:
         tx: Connection,
         resident: _Resident,
         index: MemoryIndex,
-        entry: Entry,
+        current: Current,
         fields: frozenset[str],
         ids: set[str] | None,
     ) -> _State:
         """Reads these objects again, or all. It outlasts its caller, for the next one's sake."""
+        entry, uid, gone = current.entry, current.entry.uid, set(ids or ())
         try:
-            # Indexing a page takes time, and this transaction holds no lock that a write needs.
-            tx.execute(text("SET LOCAL idle_in_transaction_session_timeout = '120s'"))
-            position, revision = changes.head(tx, entry.uid, entry.id)
-            if revision != entry.revision:  # The objects may hold fields that `entry` lacks.
-                entry = read_entry(tx, entry.uid, entry.id, revision)
-            gone = set(ids or ())
-            uid = entry.uid
             pages = store.all_pages(tx, uid) if ids is None else store.pages(tx, uid, sorted(ids))
             for page in pages:
                 index.apply([indexed(row, entry, fields) for row in page])
@@ -197,7 +193,7 @@ class Replica:
         except BaseException:
             resident.unload()
             raise
-        state = resident.state = _State(position, index.snapshot(), fields)
+        state = resident.state = _State(current.head, index.snapshot(), fields)
         return state
 
     def _make_room(self, growing: _Resident | None) -> None:
@@ -212,6 +208,17 @@ class Replica:
                 if frees and resident is not growing and not resident.lock.locked():
                     del self._residents[uid]
                     excess -= sizes[uid]
+
+
+def _begin(tx: Connection, current: Current) -> Current:
+    """The collection as the transaction sees it, whose objects may hold newer fields."""
+    # Indexing a page takes time, and this transaction holds no lock that a write needs.
+    tx.execute(_PATIENT)
+    entry = current.entry
+    position, revision = changes.head(tx, entry.uid, entry.id)
+    if revision != entry.revision:
+        entry = read_entry(tx, entry.uid, entry.id, revision)
+    return current._replace(entry=entry, head=position)
 
 
 def _acquire(lock: "threading.Lock | threading.Semaphore", caller: Caller) -> None:

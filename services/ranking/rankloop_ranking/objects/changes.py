@@ -3,7 +3,7 @@
 import secrets
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, bindparam, select, text
 
 from rankloop_ranking.names import not_found
 from rankloop_ranking.tables import changes, collections
@@ -30,6 +30,16 @@ _RECORD = text("""
     )
     SELECT revision FROM head
 """)
+# Built once, since a search that follows a write waits for both.
+_HEAD = select(*collections.c["version", "stamp", "revision"]).where(
+    collections.c.uid == bindparam("uid"), collections.c.project_uid.is_not(None)
+)
+_BETWEEN = (
+    select(*changes.c["version", "stamp", "ids"])
+    .where(changes.c.collection_uid == bindparam("uid"))
+    .where(changes.c.version.between(bindparam("first"), bindparam("last")))
+    .order_by(changes.c.version)
+)
 
 
 class Position(NamedTuple):
@@ -58,29 +68,16 @@ def record(tx: Connection, uid: str, collection_id: str, ids: list[str]) -> int:
 
 def head(tx: Connection, uid: str, collection_id: str) -> tuple[Position, int]:
     """The latest change, and the collection's revision."""
-    statement = select(*collections.c["version", "stamp", "revision"]).where(
-        collections.c.uid == uid, collections.c.project_uid.is_not(None)
-    )
-    if row := tx.execute(statement).first():
+    if row := tx.execute(_HEAD, {"uid": uid}).first():
         return Position(row.version, row.stamp), row.revision
     raise not_found("collections", collection_id)
-
-
-def since(tx: Connection, uid: str, position: Position) -> set[str] | None:
-    """The ids that changed after `position`. None if they are too many, or the log lacks it."""
-    latest = tx.scalar(select(collections.c.version).where(collections.c.uid == uid))
-    found = after(tx, uid, position, KEPT_IDS)
-    return found.ids if found and found.end.version == latest else None
 
 
 def after(connection: Connection, uid: str, position: Position, limit: int) -> Run | None:
     """The next changes, of at most `limit` ids, which must be a write's worth at least. None if
     the log doesn't hold `position`: it was pruned, or the database was rewound."""
-    statement = select(*changes.c["version", "stamp", "ids"]).where(
-        changes.c.collection_uid == uid,
-        changes.c.version.between(position.version, position.version + limit),
-    )
-    rows = connection.execute(statement.order_by(changes.c.version)).all()
+    versions = {"first": position.version, "last": position.version + limit}
+    rows = connection.execute(_BETWEEN, {"uid": uid, **versions}).all()
     if not rows or (rows[0].version, rows[0].stamp) != position:
         return None
     end = Position(rows[-1].version, rows[-1].stamp)
