@@ -17,6 +17,7 @@ RECORDS = [
     "我想申请退款",
     "The museum opens at ten. " * 200,
 ]
+MIXED = [*RECORDS, *(f"Order {count} is {'very ' * count}late." for count in range(20))]
 COSINES = {"en": [0.5507, 0.1016, 0.1103, -0.0819], "pt": [0.4093, 0.3872, 0.6758, -0.0401]}
 LOGITS = {"en": [0.655, -11.192, -10.874, -9.839], "pt": [-0.865, -0.162, -2.621, -2.45]}
 
@@ -56,11 +57,32 @@ def test_fp32_gives_the_reference_logits(new_catalog, caller):
     assert model.score(QUERY, RECORDS, caller) == pytest.approx(LOGITS["en"], abs=0.003)
 
 
-def test_a_score_depends_on_no_other_record_or_call(catalog, caller):
-    model = catalog.reranker(DEFAULT_RANKER, "en", caller)
+@pytest.mark.parametrize("language", ["en", "pt"])
+def test_a_score_depends_on_no_other_record_or_call(catalog, caller, language):
+    model = catalog.reranker(DEFAULT_RANKER, language, caller)
     with ThreadPoolExecutor() as callers:
-        alone = callers.map(lambda it: model.score(QUERY, [it], caller)[0], RECORDS)
-        assert model.score(QUERY, RECORDS, caller) == list(alone)
+        alone = callers.map(lambda it: model.score(QUERY, [it], caller)[0], MIXED)
+        assert model.score(QUERY, MIXED, caller) == list(alone)
+
+
+def test_a_vector_depends_on_no_other_text(embedder, caller):
+    alone = [embedder.embed([it], "document", caller).vectors[0] for it in MIXED]
+    assert (embedder.embed(MIXED, "document", caller).vectors == alone).all()
+
+
+def test_text_unlike_the_samples_stays_close_to_fp32(embedder, new_catalog, caller):
+    exact = new_catalog(model_precision="fp32").embedder(ENGLISH_EMBEDDER, caller)
+    texts = [
+        "",
+        "-" * 80,
+        "0x7f3a " * 60,
+        "🙂 ¿¿ ∑ ∞",
+        "the " * 300,
+        "ΑΒΓ δεζ",
+        "<a href=#>&nbsp;",
+    ]
+    found, expected = (it.embed(texts, "document", caller).vectors for it in (embedder, exact))
+    assert (found * expected).sum(axis=1).min() > 0.995
 
 
 def test_empty_input_is_no_error(catalog, embedder, caller):

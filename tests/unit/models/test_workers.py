@@ -51,16 +51,22 @@ def held():
         worker.workers.close()
 
 
-def test_results_are_in_the_items_order_though_the_costliest_go_first(held):
+def test_results_are_in_the_items_order(held):
     held.gate.set()
-    seen = []
+    assert held.workers.map(str.upper, ["a", "cc", "b"], Caller("shop", math.inf)) == [
+        "A",
+        "CC",
+        "B",
+    ]
 
-    def shout(word):
-        seen.append(word)
-        return word.upper()
 
-    found = held.workers.map(shout, ["a", "ccc", "bb"], Caller("shop", math.inf), len)
-    assert (found, seen) == (["A", "CCC", "BB"], ["ccc", "bb", "a"])
+def test_a_step_counts_against_the_queue_by_its_size(held):
+    packs = [range(30), range(20)]
+    call = held.callers.submit(held.workers.map, max, packs, Caller("shop", math.inf), len)
+    eventually(lambda: held.workers.waiting == 50)
+    assert isinstance(held.queue("A", 1).exception(), ResourceExhausted)
+    held.gate.set()
+    assert (call.result(), held.workers.waiting) == ([29, 19], 0)
 
 
 def test_a_small_call_gets_every_other_turn_behind_any_number_of_large_ones(held):

@@ -1,14 +1,17 @@
 """A model's files, loaded and ready to run: in int8 if that agrees with fp32 here, else in fp32."""
 
+import itertools
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from rankloop_ranking.models import samples
 from rankloop_ranking.models.architecture import read_architecture, read_recipe
+from rankloop_ranking.models.channels import Channels
 from rankloop_ranking.models.graph import EncoderGraph
-from rankloop_ranking.models.int8 import Channels
 from rankloop_ranking.models.interface import Floats, Kind, Unloadable, unit_length
 from rankloop_ranking.models.onnx_builder import Session
 from rankloop_ranking.models.pooling import Pooler
@@ -39,39 +42,49 @@ class Encoder:
         self._words = weights.table("embeddings.word_embeddings.weight")
         if self.reader.vocabulary_size > len(self._words):
             raise Unloadable("its tokenizer has more words than its weights")
+        self._checks = [self._join(pair) for pair in samples.check(self.reader)]
 
         quantized = None if exact else self._quantize(weights)
         self.precision = "int8" if quantized else "fp32"
         self._session = quantized or EncoderGraph(shape, weights, kind).session()
-        sample = self._check_outputs(self._session)
-        if not np.isfinite(sample).all():
-            raise Unloadable("its output isn't finite")
-        self.dimensions = sample.shape[1]
+        self.dimensions = self._check_outputs(self._session).shape[1]
         self.megabytes = (self._session.bytes + self._words.nbytes + self.reader.bytes) / 2**20
         log.info("Loaded the %s in %s, in %s", kind, folder, self.precision)
 
-    def logit(self, tokens: Tokens) -> float:
-        return self._run(self._session, tokens)[0].item()
+    def logits(self, sequences: Sequence[Tokens]) -> list[float]:
+        return [float(it) for it in self._outputs(self._session, sequences)[:, 0]]
 
-    def vector(self, tokens: Tokens, prompt_tokens: int) -> Floats:
-        """The pooled vector, leaving out that many tokens at the start."""
-        return self._pool(self._run(self._session, tokens)[0][0], prompt_tokens)
+    def vectors(self, sequences: Sequence[Tokens], prompt_tokens: int) -> Floats:
+        """The pooled vectors, leaving out that many tokens at the start of each sequence."""
+        return self._outputs(self._session, sequences, prompt_tokens)
 
-    def _run(self, session: Session, tokens: Tokens) -> list[Floats]:
-        first = self._shape.first_position
-        types = np.array(tokens.types, np.int64)
+    def _outputs(self, session: Session, sequences: Sequence[Tokens], skip: int = 0) -> Floats:
+        """A row for each sequence."""
+        rows: Floats = self._run(session, sequences)[0][0]
+        if self._kind == "reranker":
+            return rows
+        ends = itertools.accumulate((len(it.ids) for it in sequences), initial=0)
+        return np.array([self._pool(rows[a:b], skip) for a, b in itertools.pairwise(ends)])
+
+    def _run(self, session: Session, sequences: Sequence[Tokens]) -> list[Floats]:
+        lengths = [len(it.ids) for it in sequences]
+        types = np.concatenate([it.types for it in sequences])
+        positions = np.concatenate([np.arange(length) for length in lengths])
         return session.run(
             {
-                "words": self._words[tokens.ids][None],
+                "words": self._words[np.concatenate([it.ids for it in sequences])][None],
                 "types": np.minimum(types, self._shape.type_vocab_size - 1),
-                "positions": np.arange(first, first + len(tokens.ids), dtype=np.int64),
+                "positions": positions + self._shape.first_position,
+                "lengths": np.array(lengths),
             }
         )
 
     def _quantize(self, weights: Weights) -> Session | None:
-        measured, expected = self._measure(weights)
-        session = EncoderGraph(self._shape, weights, self._kind, measured).session()
-        found = self._check_outputs(session)
+        # On busy cores numpy's threads would wait for each other, and take ten times as long.
+        with threadpool_limits(1, "blas"):
+            measured, expected = self._measure(weights)
+            session = EncoderGraph(self._shape, weights, self._kind, measured).session()
+        found = self._outputs(session, self._checks)
         if self._kind == "reranker":
             agrees = np.sqrt(np.mean((found - expected) ** 2)) <= MOST_LOGIT_ERROR * expected.std()
         else:
@@ -81,15 +94,20 @@ class Encoder:
     def _measure(self, weights: Weights) -> tuple[list[Channels], Floats]:
         """From fp32 runs: how to narrow each product's input, and the right outputs."""
         session = EncoderGraph(self._shape, weights, self._kind).session(measuring=True)
-        runs = [self._run(session, self._sample(*it))[1:] for it in samples.CALIBRATION]
-        return [Channels.measure(it) for it in zip(*runs, strict=True)], self._check_outputs(
-            session
-        )
+        expected = self._check_outputs(session)
+        runs = [
+            [it[0].astype(np.float16) for it in self._run(session, [self._join(pair)])[1:]]
+            for pair in samples.calibration(self.reader)
+        ]
+        rows = (np.concatenate(it, dtype=np.float32) for it in zip(*runs, strict=True))
+        return list(map(Channels.covering, rows)), expected
 
     def _check_outputs(self, session: Session) -> Floats:
-        outputs = (self._run(session, self._sample(*it))[0][0] for it in samples.CHECK)
-        return np.array([it[0] if self._kind == "reranker" else self._pool(it) for it in outputs])
+        outputs = self._outputs(session, self._checks)
+        if not np.isfinite(outputs).all():
+            raise Unloadable("its output isn't finite")
+        return outputs
 
-    def _sample(self, query: str, passage: str) -> Tokens:
-        texts = (query, passage) if self._kind == "reranker" else (passage,)
-        return self.reader.join(*map(self.reader.ids, texts))
+    def _join(self, pair: samples.Pair) -> Tokens:
+        """An embedder reads only the passage."""
+        return self.reader.join(*(pair if self._kind == "reranker" else pair[1:]))

@@ -1,4 +1,4 @@
-"""The graph of a BERT-like encoder that reads one unpadded sequence, and so needs no mask."""
+"""The graph of a BERT-like encoder that reads sequences end to end, with no padding or mask."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from rankloop_ranking.models import int8
+from rankloop_ranking.models import int8, rounding
 from rankloop_ranking.models.architecture import Architecture
-from rankloop_ranking.models.int8 import Channels
+from rankloop_ranking.models.channels import Channels
 from rankloop_ranking.models.interface import Floats, Kind, Unloadable
 from rankloop_ranking.models.onnx_builder import Builder, Session
 from rankloop_ranking.models.weights import Linear, Weights
@@ -26,8 +26,8 @@ class _Hidden(NamedTuple):
 
 
 class EncoderGraph(Builder):
-    """From `words` (their embeddings), `types` and `positions`, to a reranker's logits or to an
-    embedder's state for each token.
+    """From `words` (their embeddings), `types`, `positions` and the sequences' `lengths`, to a
+    reranker's logit for each sequence or to an embedder's state for each token.
 
     It is in fp32, unless it is given what was `measured` in an fp32 graph's runs.
     """
@@ -43,6 +43,7 @@ class EncoderGraph(Builder):
         self._shape, self._weights, self._measured = shape, weights, measured
         self._plain = Channels.plain(shape.hidden_size)
         self._narrowed: list[str] = []
+        self._lengths = self.input("lengths", np.int64, "sequences")
 
         last = shape.num_hidden_layers - 1
         total, norm = self._embeddings(), "embeddings.LayerNorm"
@@ -68,25 +69,36 @@ class EncoderGraph(Builder):
 
     def _layer(self, x: _Hidden, at: str) -> str:
         """A layer's output, before its last normalisation."""
-        linear = self._weights.linear
-        product = int8.product if self._measured else _exact
-        product_by_token = int8.product_by_token if self._measured else _exact
+        x = self._narrow_norm(self._attention(x, at), at + "attention.output.LayerNorm")
+        return self._feed_forward(x, at)
 
+    def _attention(self, x: _Hidden, at: str) -> str:
         query, key, value = self._attention_weights(at)
         mixed = self._next_channels()
         # Attention takes a weighted mean of the values, so narrowing them narrows its output.
-        parts = (query, key, mixed.narrow(*value))
-        projected = [product(self, x.name, *x.channels.widen(*part)) for part in parts]
-        y = self._attend(*projected)
+        projected = self._products(x, query, key, mixed.narrow(*value))
+        y = self.piecewise(self._attend, self._lengths, *projected)
         self._narrowed.append(y)
-        matrix, bias = mixed.widen(*linear(at + "attention.output.dense"))
-        total = self._add_residual(product(self, y, matrix, bias + x.channels.shift), x)
+        matrix, bias = self._weights.linear(at + "attention.output.dense")
+        layer = mixed.widen(matrix, bias + x.channels.shift)
+        if self._measured:
+            return self._add_residual(int8.product_of_attended(self, y, mixed, layer), x)
+        return self._add_residual(_exact(self, y, *layer), x)
 
-        x = self._narrow_norm(total, at + "attention.output.LayerNorm")
-        y = product(self, x.name, *x.channels.widen(*linear(at + "intermediate.dense")))
-        matrix, bias = linear(at + "output.dense")
-        y = product_by_token(self, self._activate(y), matrix, bias + x.channels.shift)
-        return self._add_residual(y, x)
+    def _feed_forward(self, x: _Hidden, at: str) -> str:
+        before = self._weights.linear(at + "intermediate.dense")
+        after = self._weights.linear(at + "output.dense")
+        if self._measured:
+            before, after = rounding.split_strong_neurons(before, after)
+        y = self._activate(*self._products(x, before))
+        product = int8.product_of_activated if self._measured else _exact
+        return self._add_residual(product(self, y, after[0], after[1] + x.channels.shift), x)
+
+    def _products(self, x: _Hidden, *layers: Linear) -> list[str]:
+        widened = [x.channels.widen(*layer) for layer in layers]
+        if self._measured:
+            return int8.products_of_normalized(self, x.name, x.channels, *widened)
+        return [_exact(self, x.name, *layer) for layer in widened]
 
     def _attend(self, *projected: str) -> str:
         heads = self._shape.num_attention_heads
@@ -95,21 +107,24 @@ class EncoderGraph(Builder):
         return self.op("Attention", *projected, q_num_heads=heads, kv_num_heads=heads, scale=1.0)
 
     def _last_layer(self, x: str, at: str) -> str:
-        """The first token's state, which is all that a classifier reads."""
+        """The state of each sequence's first token, which is all that a classifier reads."""
         op, linear = self.op, self._weights.linear
-        first = op("Slice", x, self.ints(0), self.ints(1), self.ints(1))
-        y = _exact(self, self._attend_from(first, x, at), *linear(at + "attention.output.dense"))
+        starts = op("CumSum", self._lengths, self.const(0, np.int64), exclusive=1)
+        first = op("Gather", x, starts, axis=1)
+        y = self.piecewise(lambda it: self._attend_from_first(it, at), self._lengths, x)
+        y = _exact(self, y, *linear(at + "attention.output.dense"))
         first = self._norm(op("Add", y, first), at + "attention.output.LayerNorm", self._plain)
         y = self._activate(_exact(self, first, *linear(at + "intermediate.dense")))
         y = _exact(self, y, *linear(at + "output.dense"))
         return self._norm(op("Add", y, first), at + "output.LayerNorm", self._plain)
 
-    def _attend_from(self, first: str, x: str, at: str) -> str:
+    def _attend_from_first(self, x: str, at: str) -> str:
         """Attention for one token, which projects no other: q.(Kx) = (K'q).x, the sum of p(Vx) is
         V times the sum of px, and the key's bias cancels in the softmax."""
         op, const, ints = self.op, self.const, self.ints
         hidden, heads = self._shape.hidden_size, self._shape.num_attention_heads
         query, (key, _), (value, value_bias) = self._attention_weights(at)
+        first = op("Slice", x, ints(0), ints(1), ints(1))
         q = op("Reshape", _exact(self, first, *query), ints(heads, 1, -1))
         q = op("MatMul", q, const(key.T.reshape(heads, -1, hidden)))
         scores = op(

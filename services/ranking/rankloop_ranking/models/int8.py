@@ -1,78 +1,74 @@
-"""Matrix products in 8-bit integers, and what keeps them close to fp32."""
+"""Matrix products in 8-bit integers.
 
-from collections.abc import Sequence
+A range is either fixed or one token's own, so sequences that share a product can't affect each
+other.
+"""
+
 from functools import cache
-from typing import NamedTuple, Self
 
 import numpy as np
 
+from rankloop_ranking.models import rounding
+from rankloop_ranking.models.channels import Channels
 from rankloop_ranking.models.interface import Floats
 from rankloop_ranking.models.onnx_builder import Builder
+from rankloop_ranking.models.rounding import Rounded
 from rankloop_ranking.models.weights import Linear
 
+MIDDLE = 128
 # An activation's outputs are never below this, so they need few of the 256 steps under zero.
 LOWEST_ACTIVATION = -0.17
-STEPS_BELOW_ZERO = 16
-ORDINARY_CHANNELS = 0.9
+STEPS_BELOW_ZERO = 24
 
 
-class Channels(NamedTuple):
-    """How a product's input is held: as `(value - shift) / scale`, channel by channel.
-
-    All channels share one 8-bit range, and a few are ten times wider than the rest. Narrowing
-    those leaves more steps for the others. It is folded into the weights on either side, and
-    changes nothing in exact arithmetic.
-    """
-
-    scale: Floats
-    shift: Floats
-
-    @classmethod
-    def plain(cls, count: int) -> Self:
-        return cls(np.ones(count, np.float32), np.zeros(count, np.float32))
-
-    @classmethod
-    def measure(cls, samples: Sequence[Floats]) -> Self:
-        rows = np.concatenate(samples, axis=1)[0]
-        low, high = rows.min(axis=0), rows.max(axis=0)
-        width = high - low + 1e-6
-        scale = np.maximum(width / np.quantile(width, ORDINARY_CHANNELS), 1)
-        return cls(scale, (low + high) / 2)
-
-    def narrow(self, weight: Floats, bias: Floats) -> Linear:
-        """The parameters of the layer before, changed to give the narrowed value."""
-        return weight / self.scale, (bias - self.shift) / self.scale
-
-    def widen(self, matrix: Floats, bias: Floats) -> Linear:
-        """The parameters of the layer after, changed to take the narrowed value."""
-        return matrix * self.scale[:, None], bias + np.einsum("i,ij", self.shift, matrix)
+def products_of_normalized(
+    graph: Builder, x: str, channels: Channels, *layers: Linear
+) -> list[str]:
+    """`x @ matrix + bias` for each layer. A normalisation keeps `x` within a fixed range."""
+    zero = graph.const(MIDDLE, np.uint8)
+    x = graph.op("QuantizeLinear", x, graph.const(1), zero)
+    rounded = (_round(channels, *layer) for layer in layers)
+    return [_multiply(graph, x, zero, matrix, graph.const(bias)) for matrix, bias in rounded]
 
 
-def product(graph: Builder, x: str, matrix: Floats, bias: Floats) -> str:
-    """`x @ matrix + bias`, with one range for all of `x`."""
-    return graph.op("DynamicQuantizeMatMul", x, *_quantize(graph, matrix), graph.const(bias))
+def product_of_attended(graph: Builder, x: str, channels: Channels, layer: Linear) -> str:
+    """A text that repeats itself takes attention far past any sample, so each token has a range."""
+    op, const = graph.op, graph.const
+    step = op("Mul", op("ReduceMax", op("Abs", x), graph.ints(-1)), const(1 / (255 - MIDDLE)))
+    return _by_token(graph, x, op("Max", step, const(1e-6)), MIDDLE, *_round(channels, *layer))
 
 
-def product_by_token(graph: Builder, x: str, matrix: Floats, bias: Floats) -> str:
-    """The same for an activation's output, where a few tokens are huge: each gets its own range."""
+def product_of_activated(graph: Builder, x: str, matrix: Floats, bias: Floats) -> str:
+    """A few tokens' activations are huge, so each token has a range."""
     op, const = graph.op, graph.const
     step = op("Mul", op("ReduceMax", x, graph.ints(-1)), const(1 / (255 - STEPS_BELOW_ZERO)))
     step = op("Max", step, const(-LOWEST_ACTIVATION / STEPS_BELOW_ZERO))
-    zero = const(STEPS_BELOW_ZERO, np.uint8)
+    return _by_token(graph, x, step, STEPS_BELOW_ZERO, rounding.nearest(matrix), bias)
+
+
+def _round(channels: Channels, matrix: Floats, bias: Floats) -> tuple[Rounded, Floats]:
+    """The bias makes up for what the rounding takes from the mean output."""
+    rounded = rounding.compensated(matrix, channels.covariance)
+    return rounded, bias + channels.mean @ (matrix - rounded.steps * rounded.scale)
+
+
+def _by_token(
+    graph: Builder, x: str, step: str, zero_at: int, matrix: Rounded, bias: Floats
+) -> str:
+    op, zero = graph.op, graph.const(zero_at, np.uint8)
     zeros = op("Expand", zero, op("Shape", x, start=1, end=2))
     x = op("QuantizeLinear", x, op("Reshape", step, graph.ints(-1)), zeros, axis=1)
-    weights, scale, weights_zero = _quantize(graph, matrix)
-    y = op("MatMulIntegerToFloat", x, weights, const(1), scale, zero, weights_zero)
-    return op("Add", op("Mul", y, step), const(bias))
+    return op("Add", op("Mul", _multiply(graph, x, zero, matrix), step), graph.const(bias))
 
 
-def _quantize(graph: Builder, matrix: Floats) -> tuple[str, str, str]:
-    """The weights, a scale for each output, and the zero point if there is one."""
-    scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / 127
-    steps = np.rint(matrix / scale)
+def _multiply(graph: Builder, x: str, zero: str, matrix: Rounded, bias: str = "") -> str:
+    const = graph.const
     if signed_weights_saturate():
-        return graph.const(steps + 128, np.uint8), graph.const(scale), graph.const(128, np.uint8)
-    return graph.const(steps, np.int8), graph.const(scale), ""
+        weights, weights_zero = const(matrix.steps + MIDDLE, np.uint8), const(MIDDLE, np.uint8)
+    else:
+        weights, weights_zero = const(matrix.steps, np.int8), ""
+    scales = const(1), const(matrix.scale)
+    return graph.op("MatMulIntegerToFloat", x, weights, *scales, zero, weights_zero, bias)
 
 
 @cache

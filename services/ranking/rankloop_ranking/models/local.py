@@ -1,4 +1,4 @@
-"""Embedders and rerankers that run on this machine's cores, a text to a step."""
+"""Embedders and rerankers that run on this machine's cores, a pack of texts to a step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 
 from rankloop_ranking.models.caller import Caller
 from rankloop_ranking.models.interface import Embedder, Embeddings, Purpose, Reranker, unit_length
+from rankloop_ranking.models.packs import pack, size_of
 from rankloop_ranking.models.scores import Remember, ScoreCache
 from rankloop_ranking.models.workers import Workers
 
@@ -28,12 +29,13 @@ class LocalEmbedder(Embedder):
             unpooled = len(reader.join(reader.ids(prompt)).ids) - 1  # All but the closing token.
         vectors = np.empty((len(texts), self.dimensions), np.float32)
 
-        def embed_one(index: int) -> int:
-            tokens = reader.join(reader.ids(prompt + texts[index]))
-            vectors[index] = self.encoder.vector(tokens, unpooled)
-            return len(tokens.ids)
+        def embed_pack(indexes: list[int]) -> int:
+            sequences = [reader.join(reader.ids(prompt + texts[it])) for it in indexes]
+            vectors[indexes] = self.encoder.vectors(sequences, unpooled)
+            return sum(len(it.ids) for it in sequences)
 
-        counts = self.workers.map(embed_one, range(len(texts)), caller, lambda it: len(texts[it]))
+        sizes = [size_of(prompt + it, recipe.token_limit) for it in texts]
+        counts = self.workers.map(embed_pack, pack(sizes, self.workers.count), caller, len)
         return Embeddings(unit_length(vectors), sum(counts))
 
     def count_tokens(self, document: str) -> int:
@@ -47,14 +49,18 @@ class LocalReranker(Reranker):
     cache: ScoreCache
 
     def score(self, query: str, records: Sequence[str], caller: Caller) -> list[float]:
-        reader = self.encoder.reader
+        reader, limit = self.encoder.reader, self.encoder.recipe.token_limit
 
         def compute(missing: list[str], remember: Remember) -> None:
             query_ids = reader.ids(query)
 
-            def score_one(record: str) -> None:
-                remember(record, self.encoder.logit(reader.join(query_ids, reader.ids(record))))
+            def score_pack(indexes: list[int]) -> None:
+                sequences = [reader.join(query_ids, reader.ids(missing[it])) for it in indexes]
+                for index, logit in zip(indexes, self.encoder.logits(sequences), strict=True):
+                    remember(missing[index], logit)
 
-            self.workers.map(score_one, missing, caller, len)
+            query_size = size_of(query, limit)
+            sizes = [query_size + size_of(it, limit) for it in missing]
+            self.workers.map(score_pack, pack(sizes, self.workers.count), caller, len)
 
         return self.cache.scores(caller.tenant, self.digest, query, records, compute)

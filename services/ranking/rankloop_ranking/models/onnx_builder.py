@@ -1,7 +1,8 @@
 """Writing an ONNX graph as nested calls, and starting a session for it."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -9,13 +10,13 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from onnx import ValueInfoProto, helper, numpy_helper
+from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
 
 from rankloop_ranking.models.interface import Floats
 
 # ONNX Runtime's own operators, which the standard lacks.
 RUNTIME_DOMAIN = "com.microsoft"
-RUNTIME_OPERATORS = ("DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MultiHeadAttention")
+RUNTIME_OPERATORS = ("MatMulIntegerToFloat", "MultiHeadAttention")
 # These fused kernels are slower than the separate ones that they replace.
 SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 ERRORS_ONLY = 3
@@ -49,6 +50,7 @@ class Builder:
         graph = helper.make_graph([], "encoder", [], [])
         self._model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
         self._graph = self._model.graph
+        self._names = (f"v{number}" for number in itertools.count())
 
     def input(self, name: str, dtype: DTypeLike, *shape: int | str) -> str:
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -56,7 +58,7 @@ class Builder:
         return name
 
     def const(self, value: ArrayLike, dtype: DTypeLike = np.float32) -> str:
-        name = f"c{len(self._graph.initializer)}"
+        name = next(self._names)
         array = np.array(value, dtype, order="C")
         self._graph.initializer.append(numpy_helper.from_array(array, name))
         return name
@@ -65,10 +67,21 @@ class Builder:
         return self.const(values, np.int64)
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
-        name = f"n{len(self._graph.node)}"
+        name = next(self._names)
         domain = RUNTIME_DOMAIN if kind in RUNTIME_OPERATORS else None
         self._graph.node.append(helper.make_node(kind, inputs, [name], domain=domain, **attributes))
         return name
+
+    def piecewise(self, function: Callable[..., str], lengths: str, *values: str) -> str:
+        """Cut the values along their second axis, apply the function to each piece, and join."""
+        pieces = [self.op("SplitToSequence", it, lengths, axis=1) for it in values]
+        outer, self._graph = self._graph, helper.make_graph([], "piece", [], [])
+        inputs = [self.input(next(self._names), np.float32, 1, "", "") for _ in values]
+        self._graph.output.append(
+            helper.make_tensor_value_info(function(*inputs), TensorProto.FLOAT, None)
+        )
+        body, self._graph = self._graph, outer
+        return self.op("ConcatFromSequence", self.op("SequenceMap", *pieces, body=body), axis=1)
 
     def start(self, outputs: Sequence[str]) -> Session:
         self._graph.output.extend(ValueInfoProto(name=name) for name in outputs)

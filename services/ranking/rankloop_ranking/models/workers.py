@@ -22,7 +22,11 @@ R = TypeVar("R")
 class _Call:
     caller: Caller
     step: Callable[[int], None]
+    sizes: list[int]
     waiting: deque[int]
+    size: int
+    """Of the steps that are waiting."""
+
     unfinished: int
     done: threading.Event = field(default_factory=threading.Event)
     error: BaseException | None = None
@@ -37,7 +41,7 @@ class _Tenant:
 
     @property
     def waiting(self) -> int:
-        return sum(len(call.waiting) for call in self.calls)
+        return sum(call.size for call in self.calls)
 
     def next_call(self) -> _Call:
         self.turns += 1
@@ -46,6 +50,7 @@ class _Tenant:
 
 class Workers:
     def __init__(self, count: int, queue_limit: int) -> None:
+        self.count = count
         self._queue_limit = queue_limit
         self._changed = threading.Condition()
         self._tenants = OrderedDict[Hashable, _Tenant]()
@@ -59,7 +64,7 @@ class Workers:
 
     @property
     def waiting(self) -> int:
-        """How many steps are queued."""
+        """The size of all the steps that are queued."""
         with self._changed:
             return sum(tenant.waiting for tenant in self._tenants.values())
 
@@ -68,9 +73,9 @@ class Workers:
         function: Callable[[T], R],
         items: Sequence[T],
         caller: Caller,
-        cost: Callable[[T], int] = lambda _: 0,
+        size: Callable[[T], int] = lambda _: 1,
     ) -> list[R]:
-        """The function's result for each item. The costliest go first, so threads end together."""
+        """The function's result for each item. Each takes up its `size` in the queue."""
         if not items:
             return []
         caller.check()
@@ -79,8 +84,8 @@ class Workers:
         def step(index: int) -> None:
             results[index] = function(items[index])
 
-        order = sorted(range(len(items)), key=lambda index: -cost(items[index]))
-        call = _Call(caller, step, deque(order), len(items))
+        sizes = [size(item) for item in items]
+        call = _Call(caller, step, sizes, deque(range(len(items))), sum(sizes), len(items))
         self._admit(call)
         try:
             caller.wait(call.done)
@@ -140,6 +145,7 @@ class Workers:
             self._tenants.move_to_end(key)
             call = tenant.next_call()
             index = call.waiting.popleft()
+            call.size -= call.sizes[index]
             if not call.waiting:
                 self._withdraw(call)
         try:
