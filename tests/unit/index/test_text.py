@@ -93,6 +93,18 @@ def test_a_long_phrase_must_match_to_its_last_word():
     assert not finds(f'"{"la " * 4000} end"', f"{'la ' * 3999} end {'la ' * 5000}")
 
 
+def test_blank_texts_and_punctuation_count_for_no_words():
+    def scores(*titles):
+        index = MemoryIndex("en")
+        index.apply([DataObject(str(n), {"title": title}) for n, title in enumerate(titles)])
+        query = parse_text('mug "tea cup"', ["title"], FIELDS, language="en", match_all=False)
+        return index.snapshot().search_text(query, top_k=9)
+
+    hits = scores("", " # mug\t| ", "#", "tea | # cup\n", "\u00a0", "thé # mug")
+    assert hits == scores(None, "mug", None, "tea cup", None, "the mug")
+    assert hits.ids == ["3", "1", "5"]
+
+
 def test_every_language_can_be_searched():
     assert all(finds("Rankloop", "rankloop", language) for language in LANGUAGES)
 

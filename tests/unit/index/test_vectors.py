@@ -88,6 +88,25 @@ def test_a_filter_that_only_20_distant_objects_pass_still_returns_10():
     assert search(index, query, 10, exact=False, where=below(0)).ids == []
 
 
+def test_a_narrow_filter_finds_its_vectors_after_training_writes_and_compaction():
+    vectors = np.float32(topics(np.random.default_rng(7), 3000))
+    index = MemoryIndex("en")
+    objects = [DataObject(f"{n:05}", {"n": n}, {"v": vectors[n]}) for n in range(3000)]
+    index.apply([*objects[::-1], *(DataObject(f"bare{n}", {"n": n}) for n in range(20))])
+    index.train("v")
+    before = index.snapshot()
+    index.apply([DataObject("00001", {"n": 1}), DataObject("new", {"n": 2}, {"v": vectors[0]})])
+    after = index.snapshot()
+    index.apply(deletes=[each.id for each in objects[2:2000]])
+
+    def found(snapshot):
+        return sorted(snapshot.search_dense("v", vectors[0], top_k=9, where=below(3)).ids)
+
+    assert found(before) == ["00000", "00001", "00002"]
+    assert found(after) == ["00000", "00002", "new"]
+    assert found(index.snapshot()) == ["00000", "new"]
+
+
 @pytest.mark.parametrize("cosine", [False, True])
 def test_ties_go_by_id_whatever_order_the_objects_came_in(cosine):
     random = np.random.default_rng(3)

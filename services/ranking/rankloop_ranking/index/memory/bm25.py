@@ -44,11 +44,9 @@ class _Plan(NamedTuple):
     matches: int
     ceiling: float
     parts: list["_Plan"]
-
-    @property
-    def terms(self) -> tuple[str, ...]:
-        assert isinstance(self.node, Phrase)
-        return self.node.terms
+    terms: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    """Both are a phrase's, and empty for any other node."""
 
 
 class TextSearch:
@@ -96,7 +94,8 @@ class TextSearch:
             case Phrase(terms, paths, boost):
                 # As in Lucene, a word is as common as in the field where it is commonest.
                 matches = max(self._live(self._counts(terms, path).rows) for path in paths)
-                return _Plan(node, matches, boost * rarity(matches, self._view.live), [])
+                ceiling = boost * rarity(matches, self._view.live)
+                return _Plan(node, matches, ceiling, [], terms, paths)
             case Exact(_, _, boost):
                 matches = self._equal(node).total
                 return _Plan(node, matches, boost * rarity(matches, self._view.live) / (1 + K1), [])
@@ -137,7 +136,7 @@ class TextSearch:
     def _added(self, found: Scored, plans: list[_Plan], within: Rows | None) -> Scored:
         """`found`, with the scores of each of these added in turn."""
         parts = [found]
-        for paths, run in groupby(plans, lambda plan: getattr(plan.node, "paths", None)):
+        for paths, run in groupby(plans, lambda plan: plan.paths):
             if paths:
                 parts.append(self._phrases(list(run), paths, within))
             else:
@@ -176,6 +175,8 @@ class TextSearch:
         return Scored(rows, lengths)
 
     def _narrowed(self, counts: Scored, within: Rows | None) -> Scored:
+        if not len(counts.rows):
+            return counts
         if within is not None:
             return counts.at(self._places(counts.rows, within))
         if self._passing.total < self._view.size:

@@ -1,6 +1,7 @@
 """The terms of one text field: how often each row has them, and where."""
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Self, cast
 
 import numpy as np
@@ -66,10 +67,12 @@ class Terms(Column):
     def _keys(self, words: list[str]) -> Array:
         if len(self._known) > _KEPT_WORDS:
             self._known = {}
-        known = self._known
-        new = [word for word in words if word not in known]
-        known.update(zip(new, map(key_of, analyzer_for(self.language).stems(new)), strict=True))
-        return np.fromiter(map(known.__getitem__, words), np.int64, len(words))
+        keys = np.fromiter(map(self._known.get, words, repeat(0)), np.int64, len(words))
+        unknown = (keys == 0).nonzero()[0]
+        new = [words[place] for place in unknown.tolist()]
+        keys[unknown] = found = list(map(key_of, analyzer_for(self.language).stems(new)))
+        self._known.update(zip(new, found, strict=True))
+        return keys
 
     def _segment(self, keys: Array, terms: Array, lengths: Array, first_row: int) -> Segment:
         """`terms` are places in `keys`, for all the words of the rows, which have these lengths."""
