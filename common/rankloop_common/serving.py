@@ -92,7 +92,6 @@ def serve(
     # it, where projects don't take turns.
     sys.setswitchinterval(0.0005)
     gc.freeze()  # What start-up made lives for good; collections need not walk it again.
-    gc.set_threshold(10_000)  # A request's own objects then seldom set off a collection.
     server.start()
     for chore in (Chore(1, partial(_check_database, db, condition)), *chores):
         threading.Thread(target=chore.repeat, args=[stop], daemon=True).start()

@@ -1,7 +1,7 @@
 """What the lists of events and of pairs share: searching by `q`, and a page with its count."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -43,6 +43,8 @@ class Listing:
     rows: Query
     key: Column[int]
     searchable: Column[str]
+    holds: Callable[[str], ColumnElement[bool]]
+    """Whether `searchable` holds a short text."""
     total: Query
     """Reads their number from a counter."""
 
@@ -67,8 +69,9 @@ class Listing:
     def _matches(self, filters: Sequence[ColumnElement[bool]], wanted: str) -> Query:
         """The keys of the rows that pass the filters, and hold both ends of `wanted`."""
         ends = {wanted[:_PIECE], wanted[-_PIECE:]} - {""}
-        held = [self.searchable.contains(end, autoescape=True) for end in ends]
-        return self.rows.with_only_columns(self.key.label("key")).where(*filters, *held)
+        return self.rows.with_only_columns(self.key.label("key")).where(
+            *filters, *map(self.holds, ends)
+        )
 
     def _confirm(
         self, tx: Connection, matches: Query, wanted: str, below: int, page: Page

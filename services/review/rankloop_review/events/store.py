@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, any_, bindparam, case, func, select, update
@@ -93,6 +94,7 @@ def page(
         rows.where(events.c.dataset_uid == dataset_uid, in_view),
         events.c.sequence,
         events.c.searchable,
+        partial(events.c.searchable.contains, autoescape=True),  # LIKE, which the index serves.
         select(counter).where(tables.datasets.c.uid == dataset_uid),
     )
     return listing.page(tx, asked, filters, asked.q)

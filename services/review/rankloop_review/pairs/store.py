@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from rankloop.review.v1.pair_pb2 import Pair, PairList
 from rankloop_review.errors import PairNotFound
@@ -64,7 +64,7 @@ def page(tx: Connection, dataset_uid: str, asked: PairFilters) -> PairList:
         filters.append(pairs.c.anchor == asked.anchor)
     counter = select(datasets.c.pairs).where(datasets.c.uid == dataset_uid)
     listing = Listing(
-        f"pairs {dataset_uid}", _rows(dataset_uid), pairs.c.id, pairs.c.searchable, counter
+        f"pairs {dataset_uid}", _rows(dataset_uid), pairs.c.id, pairs.c.searchable, _holds, counter
     )
     rows, cursor, total = listing.page(tx, asked, filters, asked.q)
     return PairList(data=_messages(tx, rows), next_cursor=cursor, total_count=total)
@@ -150,6 +150,11 @@ def remove(tx: Connection, dataset_uid: str, pair_id: int) -> list[str]:
 
 def _texts(draft: Draft) -> tuple[str, str, str]:
     return draft.anchor, draft.positive, draft.negative or ""
+
+
+def _holds(piece: str) -> ColumnElement[bool]:
+    """With no index to serve LIKE, `strpos` is the quicker."""
+    return func.strpos(pairs.c.searchable, piece) > 0
 
 
 def _rows(dataset_uid: str) -> Query:
