@@ -152,9 +152,11 @@ class Run:
         elif not output.wants_row and self.snapshot:
             yield from zip(ids, self.snapshot.data(ids), strict=True)
         else:
-            with self._backend.db.autocommit() as connection:
-                for page in store.pages(connection, self.entry.uid, ids):
-                    yield from ((row.id, row) for row in self._as_searched(page))
+            while ids:  # No connection is held while the snapshot waits for a cluster.
+                with self._backend.db.autocommit() as connection:
+                    page, covered = store.first_page(connection, self.entry.uid, ids)
+                yield from ((row.id, row) for row in self._as_searched(page))
+                ids = ids[covered:]
 
     def _as_searched(self, rows: list[Stored]) -> list[Stored]:
         """Data that was written since the search may not pass its filter. Such an object keeps the
