@@ -29,7 +29,7 @@ def main() -> None:
         enable_seqscan="off",
         enable_bitmapscan="off",
     )
-    ingest = IngestPeer(settings.ingest_address, settings.service_token.get_secret_value())
+    ingest = IngestPeer(settings.ingest_address, settings)
     access = AccessCache(ingest)
     with closing(Catalog(ModelSettings.load())) as catalog:
         catalog.warm()
