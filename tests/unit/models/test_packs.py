@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from rankloop_ranking.models.packs import LARGE_PACK, pack, size_of
+from rankloop_ranking.models.packs import PACK_SIZE, pack, size_of
 
 
 def test_a_few_short_texts_make_one_pack_for_each_thread():
@@ -13,10 +13,8 @@ def test_a_few_short_texts_make_one_pack_for_each_thread():
     assert pack([], threads=2) == []
 
 
-def test_packs_shrink_towards_the_end_of_a_large_call():
-    counts = [len(it) for it in pack([100] * 1000, threads=2)]
-    assert counts[0] == LARGE_PACK / 100
-    assert max(counts[-2:]) <= counts[0] / 3
+def test_long_texts_run_alone():
+    assert pack([PACK_SIZE, 2 * PACK_SIZE, PACK_SIZE, PACK_SIZE], threads=2) == [[1], [0], [2], [3]]
 
 
 @pytest.mark.parametrize("threads", [1, 2, 16])
@@ -29,7 +27,7 @@ def test_every_text_is_in_one_bounded_pack_and_the_longest_go_first(threads):
         order = [index for it in packs for index in it]
         assert sorted(order) == list(range(len(sizes)))
         assert [sizes[it] for it in order] == sorted(sizes, reverse=True)
-        assert max(sum(sizes[index] for index in it) for it in packs) <= LARGE_PACK + largest
+        assert max(sum(sizes[index] for index in it) for it in packs) <= PACK_SIZE + largest
 
 
 def test_a_size_counts_only_what_the_model_reads():

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from rankloop_ranking.models.interface import Floats
+from rankloop_ranking.models.onnx_builder import Builder
 from rankloop_ranking.models.weights import Linear
 
 # Unseen text goes a little past the samples' range.
@@ -47,3 +48,16 @@ class Channels(NamedTuple):
     def widen(self, matrix: Floats, bias: Floats) -> Linear:
         """The parameters of the layer after, changed to take the narrowed value."""
         return matrix * self.scale[:, None], bias + np.einsum("i,ij", self.shift, matrix)
+
+
+class Narrowed(NamedTuple):
+    """A value in the graph, and how it is held."""
+
+    name: str
+    channels: Channels
+
+    def restored(self, graph: Builder, bias: Floats) -> str:
+        """The true value plus a bias. Of the operators, only this scales and shifts in one pass."""
+        scale, shift = self.channels.scale, self.channels.shift + bias
+        parameters = scale, shift, np.zeros_like(scale), np.ones_like(scale)
+        return graph.op("BatchNormalization", self.name, *map(graph.const, parameters), epsilon=0.0)

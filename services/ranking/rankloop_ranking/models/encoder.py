@@ -14,6 +14,7 @@ from rankloop_ranking.models.channels import Channels
 from rankloop_ranking.models.graph import EncoderGraph
 from rankloop_ranking.models.interface import Floats, Kind, Unloadable, unit_length
 from rankloop_ranking.models.onnx_builder import Session
+from rankloop_ranking.models.packs import BYTES_A_TOKEN, pack
 from rankloop_ranking.models.pooling import Pooler
 from rankloop_ranking.models.tokens import TokenReader, Tokens
 from rankloop_ranking.models.weights import Weights
@@ -60,7 +61,7 @@ class Encoder:
 
     def _outputs(self, session: Session, sequences: Sequence[Tokens], skip: int = 0) -> Floats:
         """A row for each sequence."""
-        rows: Floats = self._run(session, sequences)[0][0]
+        rows: Floats = self._run(session, sequences)[0]
         if self._kind == "reranker":
             return rows
         ends = itertools.accumulate((len(it.ids) for it in sequences), initial=0)
@@ -72,7 +73,7 @@ class Encoder:
         positions = np.concatenate([np.arange(length) for length in lengths])
         return session.run(
             {
-                "words": self._words[np.concatenate([it.ids for it in sequences])][None],
+                "words": self._words[np.concatenate([it.ids for it in sequences])],
                 "types": np.minimum(types, self._shape.type_vocab_size - 1),
                 "positions": positions + self._shape.first_position,
                 "lengths": np.array(lengths),
@@ -95,10 +96,10 @@ class Encoder:
         """From fp32 runs: how to narrow each product's input, and the right outputs."""
         session = EncoderGraph(self._shape, weights, self._kind).session(measuring=True)
         expected = self._check_outputs(session)
-        runs = [
-            [it[0].astype(np.float16) for it in self._run(session, [self._join(pair)])[1:]]
-            for pair in samples.calibration(self.reader)
-        ]
+        sequences = [self._join(pair) for pair in samples.calibration(self.reader)]
+        packs = pack([len(it.ids) * BYTES_A_TOKEN for it in sequences], threads=1)
+        outputs = (self._run(session, [sequences[it] for it in indexes])[1:] for indexes in packs)
+        runs = [[it.astype(np.float16) for it in values] for values in outputs]
         rows = (np.concatenate(it, dtype=np.float32) for it in zip(*runs, strict=True))
         return list(map(Channels.covering, rows)), expected
 

@@ -1,14 +1,13 @@
 """The graph of a BERT-like encoder that reads sequences end to end, with no padding or mask."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
 
 from rankloop_ranking.models import int8, rounding
 from rankloop_ranking.models.architecture import Architecture
-from rankloop_ranking.models.channels import Channels
+from rankloop_ranking.models.channels import Channels, Narrowed
 from rankloop_ranking.models.interface import Floats, Kind, Unloadable
 from rankloop_ranking.models.onnx_builder import Builder, Session
 from rankloop_ranking.models.weights import Linear, Weights
@@ -18,11 +17,6 @@ MOST_POSITIONS_AT_ONCE = 1024
 
 # The two layers of a classifier, as BERT and as RoBERTa name them.
 CLASSIFIERS = (("pooler.dense", "classifier"), ("classifier.dense", "classifier.out_proj"))
-
-
-class _Hidden(NamedTuple):
-    name: str
-    channels: Channels
 
 
 class EncoderGraph(Builder):
@@ -59,7 +53,7 @@ class EncoderGraph(Builder):
         return self.start([self._output, *(self._narrowed if measuring else [])])
 
     def _embeddings(self) -> str:
-        words = self.input("words", np.float16, 1, "length", self._shape.hidden_size)
+        words = self.input("words", np.float16, "length", self._shape.hidden_size)
         total = self.op("Cast", words, to=TensorProto.FLOAT)
         for table, index in ("token_type", "types"), ("position", "positions"):
             rows = self.const(self._weights[f"embeddings.{table}_embeddings.weight"])
@@ -67,38 +61,37 @@ class EncoderGraph(Builder):
             total = self.op("Add", total, picked)
         return total
 
-    def _layer(self, x: _Hidden, at: str) -> str:
+    def _layer(self, x: Narrowed, at: str) -> str:
         """A layer's output, before its last normalisation."""
         x = self._narrow_norm(self._attention(x, at), at + "attention.output.LayerNorm")
         return self._feed_forward(x, at)
 
-    def _attention(self, x: _Hidden, at: str) -> str:
+    def _attention(self, x: Narrowed, at: str) -> str:
         query, key, value = self._attention_weights(at)
         mixed = self._next_channels()
         # Attention takes a weighted mean of the values, so narrowing them narrows its output.
         projected = self._products(x, query, key, mixed.narrow(*value))
         y = self.piecewise(self._attend, self._lengths, *projected)
         self._narrowed.append(y)
-        matrix, bias = self._weights.linear(at + "attention.output.dense")
-        layer = mixed.widen(matrix, bias + x.channels.shift)
+        layer = self._weights.linear(at + "attention.output.dense")
         if self._measured:
-            return self._add_residual(int8.product_of_attended(self, y, mixed, layer), x)
-        return self._add_residual(_exact(self, y, *layer), x)
+            return int8.add_product_of_attended(self, x, Narrowed(y, mixed), layer)
+        return self.op("Add", _exact(self, y, *layer), x.name)
 
-    def _feed_forward(self, x: _Hidden, at: str) -> str:
+    def _feed_forward(self, x: Narrowed, at: str) -> str:
         before = self._weights.linear(at + "intermediate.dense")
         after = self._weights.linear(at + "output.dense")
         if self._measured:
             before, after = rounding.split_strong_neurons(before, after)
         y = self._activate(*self._products(x, before))
-        product = int8.product_of_activated if self._measured else _exact
-        return self._add_residual(product(self, y, after[0], after[1] + x.channels.shift), x)
-
-    def _products(self, x: _Hidden, *layers: Linear) -> list[str]:
-        widened = [x.channels.widen(*layer) for layer in layers]
         if self._measured:
-            return int8.products_of_normalized(self, x.name, x.channels, *widened)
-        return [_exact(self, x.name, *layer) for layer in widened]
+            return int8.add_product_of_activated(self, x, y, after)
+        return self.op("Add", _exact(self, y, *after), x.name)
+
+    def _products(self, x: Narrowed, *layers: Linear) -> list[str]:
+        if self._measured:
+            return int8.products_of_normalized(self, x, *layers)
+        return [_exact(self, x.name, *layer) for layer in layers]
 
     def _attend(self, *projected: str) -> str:
         heads = self._shape.num_attention_heads
@@ -110,7 +103,7 @@ class EncoderGraph(Builder):
         """The state of each sequence's first token, which is all that a classifier reads."""
         op, linear = self.op, self._weights.linear
         starts = op("CumSum", self._lengths, self.const(0, np.int64), exclusive=1)
-        first = op("Gather", x, starts, axis=1)
+        first = op("Gather", x, starts)
         y = self.piecewise(lambda it: self._attend_from_first(it, at), self._lengths, x)
         y = _exact(self, y, *linear(at + "attention.output.dense"))
         first = self._norm(op("Add", y, first), at + "attention.output.LayerNorm", self._plain)
@@ -161,17 +154,13 @@ class EncoderGraph(Builder):
             "Gelu", x, approximate="none" if self._shape.hidden_act == "gelu" else "tanh"
         )
 
-    def _add_residual(self, y: str, x: _Hidden) -> str:
-        """The residual's shift must already be in the bias that made `y`."""
-        return self.op("Add", y, self.op("Mul", x.name, self.const(x.channels.scale)))
-
     def _next_channels(self) -> Channels:
         return self._measured[len(self._narrowed)] if self._measured else self._plain
 
-    def _narrow_norm(self, total: str, name: str) -> _Hidden:
+    def _narrow_norm(self, total: str, name: str) -> Narrowed:
         channels = self._next_channels()
         self._narrowed.append(self._norm(total, name, channels))
-        return _Hidden(self._narrowed[-1], channels)
+        return Narrowed(self._narrowed[-1], channels)
 
     def _norm(self, total: str, name: str, channels: Channels) -> str:
         parameters = channels.narrow(self._weights[f"{name}.weight"], self._weights[f"{name}.bias"])

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from rankloop_ranking.models import rounding
-from rankloop_ranking.models.channels import Channels
+from rankloop_ranking.models.channels import Channels, Narrowed
 from rankloop_ranking.models.interface import Floats
 from rankloop_ranking.models.onnx_builder import Builder
 from rankloop_ranking.models.rounding import Rounded
@@ -21,44 +21,44 @@ LOWEST_ACTIVATION = -0.17
 STEPS_BELOW_ZERO = 24
 
 
-def products_of_normalized(
-    graph: Builder, x: str, channels: Channels, *layers: Linear
-) -> list[str]:
+def products_of_normalized(graph: Builder, x: Narrowed, *layers: Linear) -> list[str]:
     """`x @ matrix + bias` for each layer. A normalisation keeps `x` within a fixed range."""
     zero = graph.const(MIDDLE, np.uint8)
-    x = graph.op("QuantizeLinear", x, graph.const(1), zero)
-    rounded = (_round(channels, *layer) for layer in layers)
-    return [_multiply(graph, x, zero, matrix, graph.const(bias)) for matrix, bias in rounded]
+    steps = graph.op("QuantizeLinear", x.name, graph.const(1), zero)
+    rounded = (_round(x.channels, layer) for layer in layers)
+    return [_multiply(graph, steps, zero, matrix, graph.const(bias)) for matrix, bias in rounded]
 
 
-def product_of_attended(graph: Builder, x: str, channels: Channels, layer: Linear) -> str:
+def add_product_of_attended(graph: Builder, residual: Narrowed, x: Narrowed, layer: Linear) -> str:
     """A text that repeats itself takes attention far past any sample, so each token has a range."""
     op, const = graph.op, graph.const
-    step = op("Mul", op("ReduceMax", op("Abs", x), graph.ints(-1)), const(1 / (255 - MIDDLE)))
-    return _by_token(graph, x, op("Max", step, const(1e-6)), MIDDLE, *_round(channels, *layer))
+    matrix, bias = _round(x.channels, layer)
+    peak = op("ReduceMax", op("Abs", x.name), graph.ints(-1))
+    step = op("Max", op("Mul", peak, const(1 / (255 - MIDDLE))), const(1e-6))
+    return _add_by_token(graph, residual.restored(graph, bias), x.name, step, MIDDLE, matrix)
 
 
-def product_of_activated(graph: Builder, x: str, matrix: Floats, bias: Floats) -> str:
+def add_product_of_activated(graph: Builder, residual: Narrowed, x: str, layer: Linear) -> str:
     """A few tokens' activations are huge, so each token has a range."""
     op, const = graph.op, graph.const
+    matrix, bias = rounding.nearest(layer[0]), layer[1]
     step = op("Mul", op("ReduceMax", x, graph.ints(-1)), const(1 / (255 - STEPS_BELOW_ZERO)))
     step = op("Max", step, const(-LOWEST_ACTIVATION / STEPS_BELOW_ZERO))
-    return _by_token(graph, x, step, STEPS_BELOW_ZERO, rounding.nearest(matrix), bias)
+    return _add_by_token(graph, residual.restored(graph, bias), x, step, STEPS_BELOW_ZERO, matrix)
 
 
-def _round(channels: Channels, matrix: Floats, bias: Floats) -> tuple[Rounded, Floats]:
+def _round(channels: Channels, layer: Linear) -> tuple[Rounded, Floats]:
     """The bias makes up for what the rounding takes from the mean output."""
+    matrix, bias = channels.widen(*layer)
     rounded = rounding.compensated(matrix, channels.covariance)
     return rounded, bias + channels.mean @ (matrix - rounded.steps * rounded.scale)
 
 
-def _by_token(
-    graph: Builder, x: str, step: str, zero_at: int, matrix: Rounded, bias: Floats
-) -> str:
+def _add_by_token(graph: Builder, to: str, x: str, step: str, zero_at: int, matrix: Rounded) -> str:
     op, zero = graph.op, graph.const(zero_at, np.uint8)
-    zeros = op("Expand", zero, op("Shape", x, start=1, end=2))
-    x = op("QuantizeLinear", x, op("Reshape", step, graph.ints(-1)), zeros, axis=1)
-    return op("Add", op("Mul", _multiply(graph, x, zero, matrix), step), graph.const(bias))
+    zeros = op("Expand", zero, op("Shape", x, end=1))
+    x = op("QuantizeLinear", x, op("Reshape", step, graph.ints(-1)), zeros, axis=0)
+    return op("GatedAdd", to, _multiply(graph, x, zero, matrix), step)
 
 
 def _multiply(graph: Builder, x: str, zero: str, matrix: Rounded, bias: str = "") -> str:

@@ -10,13 +10,13 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from onnx import TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from rankloop_ranking.models.interface import Floats
 
 # ONNX Runtime's own operators, which the standard lacks.
 RUNTIME_DOMAIN = "com.microsoft"
-RUNTIME_OPERATORS = ("MatMulIntegerToFloat", "MultiHeadAttention")
+RUNTIME_OPERATORS = ("GatedAdd", "MatMulIntegerToFloat", "MultiHeadAttention")
 # These fused kernels are slower than the separate ones that they replace.
 SLOWER_FUSIONS = ["SkipLayerNormFusion", "BiasGeluFusion"]
 ERRORS_ONLY = 3
@@ -73,16 +73,32 @@ class Builder:
         return name
 
     def piecewise(self, function: Callable[..., str], lengths: str, *values: str) -> str:
-        """Cut the values along their second axis, apply the function to each piece, and join."""
-        pieces = [self.op("SplitToSequence", it, lengths, axis=1) for it in values]
-        outer, self._graph = self._graph, helper.make_graph([], "piece", [], [])
-        inputs = [self.input(next(self._names), np.float32, 1, "", "") for _ in values]
-        self._graph.output.append(
-            helper.make_tensor_value_info(function(*inputs), TensorProto.FLOAT, None)
+        """The function's joined results for the values' runs of rows, each as a batch of one."""
+        op = self.op
+        batches = [op("Unsqueeze", it, self.ints(0)) for it in values]
+
+        def cut_and_join() -> str:
+            pieces = [op("SplitToSequence", it, lengths, axis=1) for it in batches]
+            results = op("SequenceMap", *pieces, body=self._subgraph(function, len(pieces)))
+            return op("ConcatFromSequence", results, axis=1)
+
+        # Cutting and joining copy everything, which a single run can do without.
+        joined = op(
+            "If",
+            op("Equal", op("Size", lengths), self.const(1, np.int64)),
+            then_branch=self._subgraph(lambda: function(*batches)),
+            else_branch=self._subgraph(cut_and_join),
         )
-        body, self._graph = self._graph, outer
-        return self.op("ConcatFromSequence", self.op("SequenceMap", *pieces, body=body), axis=1)
+        return op("Squeeze", joined, self.ints(0))
 
     def start(self, outputs: Sequence[str]) -> Session:
         self._graph.output.extend(ValueInfoProto(name=name) for name in outputs)
         return Session(self._model.SerializeToString())
+
+    def _subgraph(self, function: Callable[..., str], input_count: int = 0) -> GraphProto:
+        outer, self._graph = self._graph, helper.make_graph([], "part", [], [])
+        inputs = [self.input(next(self._names), np.float32, 1, "", "") for _ in range(input_count)]
+        output = helper.make_tensor_value_info(function(*inputs), TensorProto.FLOAT, None)
+        self._graph.output.append(output)
+        inner, self._graph = self._graph, outer
+        return inner
