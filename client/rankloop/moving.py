@@ -1,8 +1,7 @@
 """Moves a collection between the search engines, and follows the move to its end."""
 
 import time
-from collections.abc import Callable
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -10,6 +9,9 @@ from rankloop.connection import segment
 from rankloop.errors import MoveFailed
 from rankloop.retrying import log, patiently
 from rankloop.scope import Scope
+
+if TYPE_CHECKING:
+    from rankloop.terminal import Tell
 
 Engine = Literal["memory", "opensearch"]
 
@@ -51,15 +53,16 @@ class CollectionEngine:
         body = {"engine": to, "rebuild": rebuild}
         return self._connection.call("PUT", self._path, Placement, body)
 
-    def move(
-        self, to: Engine, rebuild: bool = False, tell: Callable[[Move], None] = lambda _: None
-    ) -> Placement:
+    def cancel(self) -> Placement:
+        return self._connection.call("DELETE", f"{self._path}/move", Placement)
+
+    def move(self, to: Engine, rebuild: bool = False, tell: "Tell" = lambda *_: None) -> Placement:
         """Starts a move, or joins the one under way, and waits. The server goes on without us."""
         now, problem = self.start(to, rebuild), None
         if not (now.move and now.move.is_under_way):
             return now
         while now.move and now.move.is_under_way and now.move.engine == to:
-            tell(now.move)
+            tell(now.move.stage.title(), now.move.objects_done, now.move.objects_total)
             if now.move.problem not in (None, problem):
                 log.warning("Waiting: %s", now.move.problem)
             problem = now.move.problem

@@ -1,6 +1,7 @@
 """The engine alone, against the brute-force oracle and against the embedded engine."""
 
 import secrets
+import socket
 import time
 
 import numpy as np
@@ -32,7 +33,7 @@ class Shelf:
         self.deadline, self.version, self.ids = time.monotonic() + 600, 0, set()
         self.index = ClusterIndex(Cluster(cluster.urls), secrets.token_hex(8), graphs=False)
         self.index.create(shards=2, replicas=0, deadline=self.deadline)
-        self.index.mark(0, 0, self.deadline)
+        self.index.mark("begun", 0, 0, self.deadline)
 
     def apply(self, upserts=(), deletes=(), version=None):
         self.version += 1
@@ -108,7 +109,7 @@ def test_odd_texts_score_the_same_on_both_engines(shelf):
     memory, cluster = both(shelf, [DataObject(f"d{n}", {"a": t}) for n, t in enumerate(texts)])
     queries = [
         parse_text(text, ["a", "b.c"], ANY, language="en", match_all=False)
-        for text in ("tea", '"tea tea"', '"green tea"', "z" * 999, "退款 green")
+        for text in ("tea", '"tea tea"', '"tea green" OR "green tea"', "z" * 999, "退款 green")
     ]
     exact = {"text": {"text": "Tea", "fields": ["a"], "match_type": "EXACT"}, "boost": 1e90}
     green = {"text": {"text": "green", "fields": ["a"]}, "boost": 1e89}
@@ -158,6 +159,25 @@ def test_data_that_is_read_after_the_search_still_passes_its_filter(shelf):
     assert list(searched.data(["small"])) == [b'{"a":true}']
     with pytest.raises(snapshots.HitChanged):
         list(searched.data(["large"]))
+
+
+@pytest.mark.parametrize("padding", [0, 20_000], ids=["small", "large"])
+def test_an_object_that_changes_between_two_searches_never_shows_data_that_fails_one(
+    shelf, padding
+):
+    searched = shelf.snapshot()
+    for value in (1, 2):
+        shelf.apply([DataObject("x", {"a": value, "b": {"c": "x" * padding}})])
+        assert searched.ids(parse_filter({"a": {"$eq": value}}, ANY), limit=9) == ["x"]
+    with pytest.raises(snapshots.HitChanged):
+        list(searched.data(["x"]))
+
+
+def test_a_node_that_is_silent_gets_no_requests_once_it_has_been_probed(cluster):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        nodes = Cluster([cluster.urls[0], f"http://127.0.0.1:{silent.getsockname()[1]}"])
+        nodes.probe()
+        assert [nodes.has_knn(time.monotonic() + 30) for _ in range(4)] == [False] * 4
 
 
 def test_a_search_past_the_limits_is_refused_and_names_the_cause(shelf):

@@ -7,6 +7,8 @@ from support.ranking_api import by_text, by_vector, ids, item, refused
 from support.stacks import eventually
 
 ALL = by_vector([1, 0], top_k=100)
+# A call tries again for as long as its deadline allows.
+NO_ANSWER = ("UNAVAILABLE", "DEADLINE_EXCEEDED")
 
 
 @pytest.fixture
@@ -57,7 +59,7 @@ def test_a_search_that_lost_a_shard_or_timed_out_is_an_error_and_never_a_shorter
     with relay.answering(changing_searches(lose_a_shard, times=2)):
         assert ids(shop.search(ALL)) == ["kept"]
     for search in (ALL, by_text("oak")):
-        with relay.answering(changing_searches(lose_a_shard)), refused("UNAVAILABLE"):
+        with relay.answering(changing_searches(lose_a_shard)), refused(*NO_ANSWER):
             shop.batch([search], timeout=1)
         timed_out = changing_searches(lambda part: part.update(timed_out=True))
         with relay.answering(timed_out), refused("DEADLINE_EXCEEDED"):
@@ -88,7 +90,7 @@ def test_writes_go_on_while_the_cluster_is_down_and_are_found_afterwards(shop, r
     with relay.answering(down):
         shop.delete("kept")
         shop.add("new", v=[1, 0])
-        with refused("UNAVAILABLE"):
+        with refused(*NO_ANSWER):
             shop.batch([ALL], timeout=1)
         assert ids(shop.query()) == ["new"]
     assert ids(shop.search(ALL)) == ["new"]
@@ -128,6 +130,23 @@ def assert_rebuilt(shop, engine, expected):
 def test_an_index_that_is_deleted_is_rebuilt(shop, engine_of, index_of, cluster):
     cluster.request("DELETE", f"/{index_of(shop)}")
     assert_rebuilt(shop, engine_of(shop), ["kept"])
+
+
+def test_an_index_that_is_put_back_to_the_middle_of_a_write_is_rebuilt(
+    shop, engine_of, index_of, relay
+):
+    shop.delete("kept")
+    assert ids(shop.search(ALL)) == []
+    name = index_of(shop)
+
+    def as_before_the_write(exchange):
+        status, body = exchange.forward()
+        if exchange.is_to("_mget") and exchange.is_to(f"{name}-writes"):
+            body["docs"][1]["_version"] -= 1
+        return status, body
+
+    with relay.answering(as_before_the_write):
+        assert_rebuilt(shop, engine_of(shop), [])
 
 
 def test_an_index_that_is_ahead_of_a_restored_database_is_rebuilt(shop, engine_of, relayed):

@@ -7,7 +7,7 @@ import pytest
 
 from rankloop.cli import main
 from rankloop.errors import MoveFailed
-from support.ranking_api import by_text, by_vector, ids, item, refused, scores
+from support.ranking_api import by_meaning, by_text, by_vector, embedded, ids, item, refused, scores
 from support.searching import add_in_batches, new_shop, random_objects, repeating, some_searches
 from support.stacks import eventually
 
@@ -104,6 +104,47 @@ def test_a_move_whose_replica_is_killed_midway_goes_on_from_there(api, engine_of
     assert written.count("d5000") == 2 and written.count("d0000") == 2  # The copy, the deletion.
 
 
+def test_a_move_whose_new_index_is_deleted_starts_again(api, engine_of, relayed, relay, cluster):
+    shop, deleted = new_shop(api, 10), []
+
+    def delete_the_first(exchange):
+        if exchange.is_to("_bulk") and not deleted:
+            name = exchange.path.split("/")[1].removesuffix("-writes")
+            deleted.append(cluster.request("DELETE", f"/{name}"))
+        return exchange.forward()
+
+    with relay.answering(delete_the_first):
+        engine_of(shop).start("opensearch")
+        eventually(lambda: engine_of(shop).get().move.problem)
+        with relayed.database("ranking") as db:
+            db.execute("UPDATE moves SET due = now()")
+        assert engine_of(shop).move("opensearch").engine == "opensearch"
+    assert shop.count() == 10
+
+
+def test_a_collection_moves_whatever_its_texts_names_and_models(api, engine_of, relay):
+    text = "".join(chr(0x4E00 + n) for n in range(1200))
+    objects = {f"d{n}": item({"$or": n, "title": text}) for n in range(4)}
+    api.load_models()
+    fields, vectors = {"$or": "number", "title": "string"}, {"e": embedded("{title}")}
+    shop = api.new_collection(fields, vectors, objects)
+    with relay.answering(Plugin(reach=slice)):
+        assert engine_of(shop).move("opensearch").move.recall == 1
+        assert len(ids(shop.search(by_meaning("a text", "e")))) == 4
+
+
+def test_a_rebuild_can_be_cancelled(api, move, engine_of, index_of, relay):
+    shop = new_shop(api, 10)
+    move(shop, "--to", "opensearch")
+    name = index_of(shop)
+    with relay.answering(
+        lambda exchange: (503, {}) if exchange.is_to("_bulk") else exchange.forward()
+    ):
+        engine_of(shop).start("opensearch", rebuild=True)
+        assert move(shop, "--cancel")["engine"] == "opensearch"
+    assert engine_of(shop).get().move.stage == "cancelled" and index_of(shop) == name
+
+
 def test_a_move_can_be_cancelled_and_its_index_is_dropped(api, engine_of, relayed, relay, cluster):
     shop, reached, cancelled = new_shop(api, 10), threading.Event(), threading.Event()
     names = []
@@ -150,6 +191,7 @@ class Plugin:
             if "settings" in line:
                 assert line["settings"]["index"].pop("knn") is True
             for name, field in list(line.get("properties", {}).items()):
+                assert not set(name) & set('\\/*?"<>|, ')
                 if field["type"] == "knn_vector":
                     self.mappings[name] = line["properties"].pop(name)
             for name in line.keys() & self.mappings.keys():

@@ -106,32 +106,31 @@ def search(
 
 def move(
     name: Annotated[str, typer.Argument(help="The collection.")],
-    to: Annotated[Literal["opensearch", "memory"], typer.Option(help="The engine.")],
+    to: Annotated[Literal["opensearch", "memory"] | None, typer.Option(help="The engine.")] = None,
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Build a new index, if it is in OpenSearch already.")
     ] = False,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Stop the move under way.")] = False,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
     """Move a live collection to OpenSearch, or back to memory.
 
-    The server goes on if this is interrupted. Run it again to follow the move, or name the other
-    engine to cancel it.
+    The server goes on if this is interrupted. Run it again to follow the move.
     """
     from rankloop import terminal
 
-    if rebuild and to == "memory":
+    if cancel == bool(to):
+        raise typer.BadParameter("Give either --to or --cancel.")
+    if rebuild and to != "opensearch":
         raise typer.BadParameter("It goes with --to opensearch.", param_hint="--rebuild")
     with connect(project) as client, terminal.progress() as tell:
-        now = client.collection(name).engine.move(
-            to,
-            rebuild,
-            lambda move: tell(move.stage.title(), move.objects_done, move.objects_total),
-        )
+        engine = client.collection(name).engine
+        now = engine.move(to, rebuild, tell) if to else engine.cancel()
     summary: dict[str, object] = {"collection": name, "engine": now.engine}
-    if to == "opensearch":
+    if now.engine == "opensearch":
         summary["vectors"] = "k-NN plugin" if now.knn else "exact script"
-    if (last := now.move) and last.stage == "done":
+    if to and (last := now.move) and last.stage == "done":
         summary |= {"objects": last.objects_done, "searches": last.searches, "recall": last.recall}
     terminal.print_record(summary, as_json)
 

@@ -11,6 +11,12 @@ from rankloop_common.settings import ServiceSettings
 
 Engine = Literal["memory", "opensearch"]
 
+# The client's own errors about an address would quote its password.
+_NODE = re.compile(
+    r"https?://([\w.~%!$&'()*+;=-]+:[\w.~%!$&'()*+;=:-]+@)?"
+    r"([\w.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?(/[\w./-]*)?",
+    re.ASCII,
+)
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -54,8 +60,11 @@ class RankingSettings(ServiceSettings):
 
     @model_validator(mode="after")
     def _check_cluster(self) -> Self:
-        if not all(re.match(r"https?://[^/\s]", url) for url in self.opensearch_urls):
-            raise ValueError("each node in RANKLOOP_OPENSEARCH_URL starts with http:// or https://")
+        if not all(map(_NODE.fullmatch, self.opensearch_urls)):
+            raise ValueError(
+                "each node in RANKLOOP_OPENSEARCH_URL is like https://user:password@host:9200, "
+                "with the user and the password percent-encoded"
+            )
         if self.default_engine == "opensearch" and not self.opensearch_url:
             raise ValueError("RANKLOOP_DEFAULT_ENGINE=opensearch needs RANKLOOP_OPENSEARCH_URL")
         return self

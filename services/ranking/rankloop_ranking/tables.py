@@ -154,6 +154,8 @@ moves = Table(
     Column("problem", Text),
     Column("start_time", _TIME, nullable=False),
     Column("end_time", _TIME),
+    # New each time that a replica takes it up. It is that replica's until it is due.
+    Column("lease", _UID),
     Column("due", _TIME, nullable=False),
 )
 

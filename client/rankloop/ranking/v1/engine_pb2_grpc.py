@@ -45,6 +45,11 @@ class EngineServiceStub:
                 request_serializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.MoveCollectionRequest.SerializeToString,
                 response_deserializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.CollectionEngine.FromString,
                 _registered_method=True)
+        self.CancelMove = channel.unary_unary(
+                '/rankloop.ranking.v1.EngineService/CancelMove',
+                request_serializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.CancelMoveRequest.SerializeToString,
+                response_deserializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.CollectionEngine.FromString,
+                _registered_method=True)
 
 
 class EngineServiceServicer:
@@ -66,6 +71,13 @@ class EngineServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CancelMove(self, request, context):
+        """Cancels the move or rebuild that is under way, if there is one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EngineServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_EngineServiceServicer_to_server(servicer, server):
             'MoveCollection': grpc.unary_unary_rpc_method_handler(
                     servicer.MoveCollection,
                     request_deserializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.MoveCollectionRequest.FromString,
+                    response_serializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.CollectionEngine.SerializeToString,
+            ),
+            'CancelMove': grpc.unary_unary_rpc_method_handler(
+                    servicer.CancelMove,
+                    request_deserializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.CancelMoveRequest.FromString,
                     response_serializer=rankloop_dot_ranking_dot_v1_dot_engine__pb2.CollectionEngine.SerializeToString,
             ),
     }
@@ -134,6 +151,33 @@ class EngineService:
             target,
             '/rankloop.ranking.v1.EngineService/MoveCollection',
             rankloop_dot_ranking_dot_v1_dot_engine__pb2.MoveCollectionRequest.SerializeToString,
+            rankloop_dot_ranking_dot_v1_dot_engine__pb2.CollectionEngine.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CancelMove(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/rankloop.ranking.v1.EngineService/CancelMove',
+            rankloop_dot_ranking_dot_v1_dot_engine__pb2.CancelMoveRequest.SerializeToString,
             rankloop_dot_ranking_dot_v1_dot_engine__pb2.CollectionEngine.FromString,
             options,
             channel_credentials,

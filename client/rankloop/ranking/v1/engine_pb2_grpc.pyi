@@ -39,6 +39,8 @@ class EngineServiceStub:
     """Starts a move in the background, unless the collection is there or on its way. Naming the
     engine that it is leaving cancels a move. Searches and writes go on throughout.
     """
+    CancelMove: _grpc.UnaryUnaryMultiCallable[_engine_pb2.CancelMoveRequest, _engine_pb2.CollectionEngine]
+    """Cancels the move or rebuild that is under way, if there is one."""
 
 @_typing.type_check_only
 class EngineServiceAsyncStub(EngineServiceStub):
@@ -51,6 +53,8 @@ class EngineServiceAsyncStub(EngineServiceStub):
     """Starts a move in the background, unless the collection is there or on its way. Naming the
     engine that it is leaving cancels a move. Searches and writes go on throughout.
     """
+    CancelMove: _aio.UnaryUnaryMultiCallable[_engine_pb2.CancelMoveRequest, _engine_pb2.CollectionEngine]  # type: ignore[assignment]
+    """Cancels the move or rebuild that is under way, if there is one."""
 
 class EngineServiceServicer(metaclass=_abc_1.ABCMeta):
     """Where a collection is searched: in each replica's memory, or in an OpenSearch cluster."""
@@ -72,5 +76,13 @@ class EngineServiceServicer(metaclass=_abc_1.ABCMeta):
         """Starts a move in the background, unless the collection is there or on its way. Naming the
         engine that it is leaving cancels a move. Searches and writes go on throughout.
         """
+
+    @_abc_1.abstractmethod
+    def CancelMove(
+        self,
+        request: _engine_pb2.CancelMoveRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_engine_pb2.CollectionEngine, _abc.Awaitable[_engine_pb2.CollectionEngine]]:
+        """Cancels the move or rebuild that is under way, if there is one."""
 
 def add_EngineServiceServicer_to_server(servicer: EngineServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

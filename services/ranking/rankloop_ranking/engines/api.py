@@ -28,7 +28,7 @@ class EngineService(Service):
     ) -> pb.CollectionEngine:
         if to.engine == "opensearch":
             self.backend.directory.find(call.access.project_uid, request.collection)
-            self.backend.engines.follower.check_cluster(call.deadline)
+            self.backend.engines.follower.cluster.has_knn(call.deadline)  # Whether it answers.
         with self.backend.db.begin() as tx:
             uid = store.head(tx, call.access.project_uid, request.collection, lock=True).uid
             serving, move = _serving(tx, uid), moves.latest(tx, uid)
@@ -41,6 +41,13 @@ class EngineService(Service):
                 moves.start(tx, uid, to.engine)
             elif under_way:
                 moves.give_up(tx, under_way, "cancelled")
+            return _message(tx, uid)
+
+    def CancelMove(self, request: pb.CancelMoveRequest, call: Call) -> pb.CollectionEngine:
+        with self.backend.db.begin() as tx:
+            uid = store.head(tx, call.access.project_uid, request.collection, lock=True).uid
+            if (move := moves.latest(tx, uid)) and not move.end_time:
+                moves.give_up(tx, move, "cancelled")
             return _message(tx, uid)
 
 

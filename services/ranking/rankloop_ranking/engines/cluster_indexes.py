@@ -72,10 +72,11 @@ def advance(connection: Connection, id: str, to: Position) -> None:
     connection.execute(statement.values(to._asdict()))
 
 
-def note_lost(tx: Connection, tracked: Tracked) -> bool:
-    """Unless it has advanced since it was read, or the loss is known."""
+def note_lost(tx: Connection, tracked: Tracked) -> Role | None:
+    """Returns its role, unless it has advanced since it was read, or the loss is known."""
     same = update(cluster_indexes).filter_by(id=tracked.id, version=tracked.version, lost=False)
-    return bool(tx.execute(same.values(lost=True)).rowcount)
+    role: Role | None = tx.scalar(same.values(lost=True).returning(_c.role))
+    return role
 
 
 def promote(tx: Connection, id: str) -> None:

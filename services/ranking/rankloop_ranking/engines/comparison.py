@@ -15,7 +15,10 @@ import msgspec
 
 from rankloop.ranking.v1.search_pb2 import OutputFields
 from rankloop_ranking.collections.directory import Entry
-from rankloop_ranking.index import DataObject, Hits, MemoryIndex, parse_filter, parse_text
+from rankloop_ranking.index import DataObject, Filter, Hits, MemoryIndex, parse_text
+from rankloop_ranking.index.analysis import analyzer_for
+from rankloop_ranking.index.filters import OneOf
+from rankloop_ranking.index.logic import Not
 from rankloop_ranking.objects.indexed import indexed
 from rankloop_ranking.objects.store import Stored
 from rankloop_ranking.search.plans import Plan
@@ -25,8 +28,6 @@ SAMPLED_OBJECTS = 32
 TOP_K = 50
 _QUERY_WORDS = 4
 _VECTORS_AN_OBJECT = 2
-_NUMBER = {"number", "integer"}
-_KINDS = {str: {"string"}, bool: {"boolean"}, int: _NUMBER, float: _NUMBER}
 
 
 class _Expected(NamedTuple):
@@ -83,17 +84,13 @@ def _is_met(expected: _Expected, hits: Hits, plan: Plan) -> bool:
 
 def _plans(entry: Entry, source: DataObject, turn: int) -> Iterator[Plan]:
     assert isinstance(source.data, bytes)
-    definition = entry.definition
-    values = [
-        (path, value)
-        for path, value in _scalars(msgspec.json.decode(source.data), "")
-        if (field := definition.fields.find(path)) and field.kinds & _KINDS[type(value)]
-    ]
-    where = None
+    fields, language = entry.definition.fields, entry.definition.language
+    values = list(_scalars(msgspec.json.decode(source.data), ""))
+    where: Filter | None = None
     if values and turn % 2:
-        path, value = values[turn // 2 % len(values)]
         # Equal to one object's value is often a narrow filter, and unequal a wide one.
-        where = parse_filter({path: {"$eq" if turn % 4 == 1 else "$ne": value}}, definition.fields)
+        where = _equal_to(*values[turn // 2 % len(values)])
+        where = where if turn % 4 == 1 else Not(where)
 
     def plan(key: str, query: Any, **more: Any) -> Plan:
         return Plan(key, query, TOP_K, where, OutputFields(), **more)
@@ -102,14 +99,22 @@ def _plans(entry: Entry, source: DataObject, turn: int) -> Iterator[Plan]:
     for place in range(min(len(vectors), _VECTORS_AN_OBJECT)):
         name, vector = vectors[(turn * _VECTORS_AN_OBJECT + place) % len(vectors)]
         yield plan(name, vector, field=name, index="any", cosine=turn % 3 == 0)
-    texts = [(path, value) for path, value in values if isinstance(value, str) and value.split()]
-    if texts:
-        path, text = max(texts, key=lambda each: len(each[1]))
-        words = " ".join(text.split(maxsplit=_QUERY_WORDS)[:_QUERY_WORDS])
-        language = definition.language
-        yield plan(
-            "", parse_text(words, [path], definition.fields, language=language, match_all=True)
-        )
+    texts = [
+        (path, value)
+        for path, value in values
+        if isinstance(value, str) and (field := fields.find(path)) and "string" in field.kinds
+    ]
+    path, text = max(texts, key=lambda each: len(each[1]), default=("", ""))
+    if words := " ".join(analyzer_for(language).words(text)[:_QUERY_WORDS]):
+        yield plan("", parse_text(words, [path], fields, language=language, match_all=True))
+
+
+def _equal_to(path: str, value: str | float | bool) -> OneOf:
+    if isinstance(value, str):
+        return OneOf(path, strings=frozenset([value]))
+    if isinstance(value, bool):
+        return OneOf(path, booleans=frozenset([value]))
+    return OneOf(path, numbers=frozenset([value]))
 
 
 def _scalars(value: Any, path: str) -> Iterator[tuple[str, Any]]:

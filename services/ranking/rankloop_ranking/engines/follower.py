@@ -1,8 +1,8 @@
 """Keeps the indexes in OpenSearch true to PostgreSQL.
 
 An index's row says which changes its searches see, and moves on only after they do. So a crash at
-any point leaves work that is done again. The index's own mark is set before each write, and shows
-when either side has been put back to an earlier state.
+any point leaves work that is done again. The index's own marks, set before and after each write,
+show when either side has been put back to an earlier state.
 """
 
 import logging
@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NoReturn
 
 from cachetools import LRUCache
 
@@ -34,6 +33,8 @@ SHARD_BYTES = 10 << 30
 """The stored bytes of the objects that one shard is given."""
 STEP_SECONDS = 120
 RUN_SECONDS = 5
+# A node can lag behind the others for a moment, and a rebuild is costly.
+_DOUBTS = (0, 0.25, 1)
 
 _log = logging.getLogger(__name__)
 
@@ -55,43 +56,43 @@ class _Handle:
 class Follower:
     def __init__(self, settings: RankingSettings, db: Database, directory: Directory) -> None:
         self._settings, self._db, self._directory = settings, db, directory
-        self._cluster = Cluster(settings.opensearch_urls, settings.opensearch_ca_file)
+        self.cluster = Cluster(settings.opensearch_urls, settings.opensearch_ca_file)
         self._handles = LRUCache[str, _Handle](4096)
         self._lock = threading.Lock()
-
-    def check_cluster(self, deadline: float) -> None:
-        """Raises the cause if the cluster can't be used."""
-        self._cluster.has_knn(deadline)
 
     def open(self, id: str, head: Position, with_data: bool, deadline: float) -> Snapshot:
         """The index with every change up to `head`, at least."""
         tracked = self.create(id, 0, deadline)
         while tracked.lacks(head):
             tracked = self._advance(tracked, head, deadline)
-        self._check_mark(tracked, deadline)
+        self._check_marks(tracked, deadline)
         return ClusterSnapshot(self._handle(tracked).index, tracked.version, with_data, deadline)
 
     def create(self, id: str, stored_bytes: int, deadline: float) -> Tracked:
         """Makes the index in the cluster, unless that has been done."""
         if (tracked := self._read(id)).knn is not None:
             return tracked
-        index = self._index(id, self._cluster.has_knn(deadline))
+        index = self._index(id, self.cluster.has_knn(deadline))
         shards = max(self._settings.opensearch_shards, math.ceil(stored_bytes / SHARD_BYTES))
         index.create(shards, self._settings.opensearch_replicas, deadline)
-        index.mark(*tracked.position, deadline)
+        index.mark("begun", *tracked.position, deadline)
+        if tracked.role == "serving":  # It came with its collection, so there is nothing to copy.
+            index.mark("done", *tracked.position, deadline)
         with self._db.autocommit() as connection:
             cluster_indexes.note_created(connection, id, index.graphs)
         return self._read(id)
 
     def copy(self, id: str, ids: Sequence[str], deadline: float) -> None:
         """Writes these objects, and some of the latest changes, so that the log stays short.
-        Searches see the objects after `refresh`."""
-        tracked = self._read(id)
+        Searches see the objects after `finish_copy`."""
+        tracked = self._advance(self._read(id), None, deadline, is_copying=True)
         self._write(tracked, ids, None, deadline)
-        self._advance(tracked, None, deadline)
 
-    def refresh(self, id: str, deadline: float) -> None:
-        self._handle(self._read(id)).index.refresh(deadline)
+    def finish_copy(self, id: str, deadline: float) -> None:
+        tracked = self._advance(self._read(id), None, deadline, is_copying=True)
+        index = self._handle(tracked).index
+        index.refresh(deadline)
+        index.mark("done", *tracked.position, deadline)
 
     def follow(self) -> None:
         """Works for a few seconds, on each index that is behind in turn, so that no search must."""
@@ -121,7 +122,9 @@ class Follower:
             with self._db.autocommit() as connection:
                 cluster_indexes.forget(connection, id)
 
-    def _advance(self, tracked: Tracked, goal: Position | None, deadline: float) -> Tracked:
+    def _advance(
+        self, tracked: Tracked, goal: Position | None, deadline: float, is_copying: bool = False
+    ) -> Tracked:
         """Takes the next changes, unless another call has reached `goal` meanwhile."""
         following = self._handle(tracked).following
         if not following.acquire(timeout=max(deadline - time.monotonic(), 0)):
@@ -130,13 +133,15 @@ class Follower:
             tracked = self._read(tracked.id)
             if goal and not tracked.lacks(goal):
                 return tracked
-            self._check_mark(tracked, deadline)
+            is_whole = self._check_marks(tracked, deadline, is_copying)
             with self._db.autocommit() as connection:
                 uid = tracked.collection_uid
                 run = changes.after(connection, uid, tracked.position, store.PAGE_ROWS)
             if run is None or (goal and not run.ids):
-                self._lose(tracked)
+                raise self._lose(tracked)
             self._write(tracked, sorted(run.ids), run.end, deadline)
+            if is_whole:
+                self._handle(tracked).index.mark("done", *run.end, deadline)
             with self._db.autocommit() as connection:
                 cluster_indexes.advance(connection, tracked.id, run.end)
             return self._read(tracked.id)
@@ -157,7 +162,7 @@ class Follower:
             # When two replicas race, the one that read later has done the work of both.
             if not (ids := again) or (end and not self._read(tracked.id).lacks(end)):
                 return
-        raise Unavailable("OpenSearch is too busy to take the latest writes. Retry shortly.")
+        raise Unavailable("OpenSearch is not taking the latest writes. Retry shortly.")
 
     def _write_page(
         self, tracked: Tracked, ids: Sequence[str], refresh: bool, deadline: float
@@ -166,7 +171,7 @@ class Follower:
         with self._db.snapshot() as tx:
             entry, head = self._directory.latest(tx, tracked.collection_uid, tracked.collection_id)
             rows, covered = store.first_page(tx, entry.uid, ids)
-        index.mark(*head, deadline)
+        index.mark("begun", *head, deadline)
         refused = index.write(
             [indexed(row, entry, entry.models) for row in rows],
             set(ids[:covered]).difference(row.id for row in rows),
@@ -177,31 +182,36 @@ class Follower:
         )
         return refused, covered
 
-    def _check_mark(self, tracked: Tracked, deadline: float) -> None:
-        """The mark is never behind the row, and is always a change that the log holds."""
-        mark = self._handle(tracked).index.marked(deadline)
-        if mark == tracked.position:
-            return
-        if mark and mark[0] > tracked.version:
-            with self._db.autocommit() as connection:
-                if changes.holds(connection, tracked.collection_uid, Position(*mark)):
-                    return
-        self._lose(tracked)
+    def _check_marks(self, tracked: Tracked, deadline: float, is_copying: bool = False) -> bool:
+        """Returns only if the index is sound, and tells whether its copy has ended."""
+        for pause in _DOUBTS:
+            time.sleep(pause)
+            marks = self._handle(tracked).index.marks(deadline)
+            begun, done = (Position(*marks.get(which, (-1, 0))) for which in ("begun", "done"))
+            is_behind = (begun if is_copying else done).version < tracked.version
+            if not is_behind and self._is_logged(tracked, begun):
+                return "done" in marks
+        raise self._lose(tracked)
 
-    def _lose(self, tracked: Tracked) -> NoReturn:
+    def _is_logged(self, tracked: Tracked, change: Position) -> bool:
+        if change == tracked.position:
+            return True
+        with self._db.autocommit() as connection:
+            return changes.holds(connection, tracked.collection_uid, change)
+
+    def _lose(self, tracked: Tracked) -> Unavailable:
+        """Has the index rebuilt, unless another call has just found it sound and advanced it."""
         uid = tracked.collection_uid
         with self._db.begin() as tx:
             moves.lock(tx, uid)
-            if cluster_indexes.note_lost(tx, tracked) and (
-                now := cluster_indexes.read(tx, tracked.id)
-            ):
-                move = moves.latest(tx, uid)
-                is_idle = not move or move.end_time
-                if now.role == "building" or (now.role and is_idle):
-                    _log.warning("An index is being rebuilt", extra={"index": tracked.id})
-                    moves.start(tx, uid, "opensearch")
-        self._read(tracked.id)
-        raise Unavailable("The collection's index moved on while it was checked. Retry.")
+            role, move = cluster_indexes.note_lost(tx, tracked), moves.latest(tx, uid)
+            if role == "building" or (role == "serving" and (not move or move.end_time)):
+                _log.warning("An index is being rebuilt", extra={"index": tracked.id})
+                moves.start(tx, uid, "opensearch")
+            now = cluster_indexes.read(tx, tracked.id)
+        if now and now.lost:
+            return IndexLost(tracked.collection_id)
+        return Unavailable("The collection's index moved on while it was checked. Retry.")
 
     def _read(self, id: str) -> Tracked:
         with self._db.autocommit() as connection:
@@ -221,4 +231,4 @@ class Follower:
 
     def _index(self, id: str, graphs: bool) -> ClusterIndex:
         name = f"{self._settings.opensearch_prefix}-{id}"
-        return ClusterIndex(self._cluster, name, graphs, self._settings.opensearch_candidates)
+        return ClusterIndex(self.cluster, name, graphs, self._settings.opensearch_candidates)

@@ -5,14 +5,20 @@ The old engine answers until the switch. Any replica takes up a move that anothe
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import text
 
 from rankloop_common.database import Database
-from rankloop_common.errors import FailedPrecondition, NotFound, Refusal
+from rankloop_common.errors import (
+    DeadlineExceeded,
+    FailedPrecondition,
+    NotFound,
+    Refusal,
+    Unavailable,
+)
 from rankloop_common.serving import Chore
 from rankloop_ranking.collections.directory import Current, Directory
 from rankloop_ranking.engines import moves
@@ -37,18 +43,30 @@ class Mover:
     db: Database
     directory: Directory
     engines: Engines
+    _running: set[Move] = field(default_factory=set)
     _loaded: set[str] = field(default_factory=set)
 
     def chores(self) -> list[Chore]:
-        return [*[Chore(1, self.run)] * MOVES_AT_ONCE, Chore(1, self.load_ahead)]
+        runners = [Chore(1, self.run)] * MOVES_AT_ONCE
+        return [*runners, Chore(3, self.renew), Chore(1, self.load_ahead)]
 
     def run(self) -> None:
         """Takes one move to its end, or until a fault that may pass."""
         with self.db.begin() as tx:
             move = moves.lease_due(tx)
         if move:
-            with suppress(Superseded, NotFound):
-                self._run(move)
+            self._running.add(move)
+            try:
+                with suppress(Superseded):
+                    self._run(move)
+            finally:
+                self._running.remove(move)
+
+    def renew(self) -> None:
+        """One step of a move can outlast a lease."""
+        for move in self._running.copy():
+            with suppress(Superseded):
+                self._note(move)
 
     def load_ahead(self) -> None:
         """Loads the collections that are moving to memory, so that no search waits for that."""
@@ -74,11 +92,11 @@ class Mover:
                 self._copy(move)
             self._compare(move)
             self._switch(move)
-        except FailedPrecondition as refusal:
-            self._give_up(move, refusal)
-        except Refusal as refusal:  # It goes on when its lease is over.
+        except (Unavailable, DeadlineExceeded) as refusal:  # It goes on when its lease is over.
             _log.warning("A move is held up", extra={"cause": type(refusal).__name__})
             self._note(move, problem=refusal.message)
+        except Refusal as refusal:
+            self._give_up(move, refusal)
 
     def _count(self, move: Move) -> int:
         """Notes the number of objects, and returns their stored bytes."""
@@ -97,7 +115,7 @@ class Mover:
             with self.db.autocommit() as connection:
                 ids = store.ids_after(connection, move.collection_uid, last_id, store.PAGE_ROWS)
             if not ids:
-                return follower.refresh(move.id, _deadline())
+                return follower.finish_copy(move.id, _deadline())
             follower.copy(move.id, ids, _deadline())
             last_id, done = ids[-1], done + len(ids)
             self._note(move, last_id=last_id, objects_done=done, problem=None)
@@ -111,7 +129,7 @@ class Mover:
     def _load(self, move: Move) -> None:
         """The first search of a field builds its index, which may then be too large."""
         plans = self._comparison(move).plans
-        list(self._answers(move, plans))
+        self._answers(move, plans)
         self.engines.replica.train()
         self.engines.replica.tidy()
         self._open(move, self._current(move), plans)
@@ -126,7 +144,7 @@ class Mover:
                 break
             comparison.take(page)
             last_id, done = page[-1].id, done + len(page)
-        answers = list(self._answers(move, comparison.plans))
+        answers = self._answers(move, comparison.plans)
         with self.db.autocommit() as connection:
             etags = store.etags(connection, move.collection_uid, comparison.expected_ids)
         recall = comparison.recall(answers, etags.get)
@@ -156,11 +174,9 @@ class Mover:
             sample, _ = store.first_page(tx, uid, ids)
         return Comparison(entry, sample)
 
-    def _answers(self, move: Move, plans: Sequence[Plan]) -> Iterator[Hits]:
+    def _answers(self, move: Move, plans: Sequence[Plan]) -> list[Hits]:
         current = self._current(move)
-        for plan in plans:
-            yield plan.run(self._open(move, current, plans))
-            self._note(move)
+        return [plan.run(self._open(move, current, plans)) for plan in plans]
 
     def _current(self, move: Move) -> Current:
         with self.db.snapshot() as tx:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, Update, delete, func, insert, select, update
 
 from rankloop_ranking.collections import store as collection_store
 from rankloop_ranking.engines import cluster_indexes
@@ -32,11 +32,12 @@ class Move(NamedTuple):
     problem: str | None
     start_time: datetime
     end_time: datetime | None
+    lease: str | None
     collection_id: str
 
 
 class Superseded(Exception):
-    """The move has been cancelled or replaced, or has ended on another replica."""
+    """The move has been cancelled or replaced, or another replica has taken it up."""
 
 
 _SELECT = select(*moves.c[Move._fields[:-1]], collections.c.id).join(collections)
@@ -71,21 +72,29 @@ def start(tx: Connection, uid: str, engine: Engine) -> None:
 def lease_due(tx: Connection) -> Move | None:
     """A move that no replica is working on. It stays the caller's for as long as `note` goes on."""
     due = _UNDER_WAY.where(moves.c.due <= func.now()).order_by(moves.c.due).limit(1)
-    if row := tx.execute(due.with_for_update(of=moves, skip_locked=True)).first():
-        note(tx, Move._make(row))
-    return Move._make(row) if row else None
+    if not (row := tx.execute(due.with_for_update(of=moves, skip_locked=True)).first()):
+        return None
+    move, lease = Move._make(row), str(uuid.uuid4())
+    note(tx, move, lease=lease)
+    return move._replace(lease=lease)
 
 
-def note(connection: Connection, move: Move, **values: object) -> None:
-    own = update(moves).filter_by(collection_uid=move.collection_uid, id=move.id, end_time=None)
-    lease = func.now() + cluster_indexes.LEASE
-    if not connection.execute(own.values(due=lease, **values)).rowcount:
+def note(connection: Connection, move: Move, /, **values: object) -> None:
+    """Also renews the lease."""
+    own = _update(move).filter_by(lease=move.lease)
+    if not connection.execute(
+        own.values(due=func.now() + cluster_indexes.LEASE, **values)
+    ).rowcount:
         raise Superseded
 
 
 def give_up(tx: Connection, move: Move, stage: Stage, problem: str | None = None) -> None:
+    """Whoever has the lease."""
     lock(tx, move.collection_uid)
-    note(tx, move, stage=stage, problem=problem, end_time=func.now())
+    if not tx.execute(
+        _update(move).values(stage=stage, problem=problem, end_time=func.now())
+    ).rowcount:
+        raise Superseded
     cluster_indexes.retire(tx, move.collection_uid, "building")
 
 
@@ -112,6 +121,10 @@ def loading(connection: Connection, move: Move) -> Iterator[None]:
 def all_have_loaded(connection: Connection, move: Move) -> bool:
     is_free = func.pg_try_advisory_xact_lock(_lock_key(move))
     return bool(connection.scalar(select((func.now() > move.start_time + NOTICE) & is_free)))
+
+
+def _update(move: Move) -> Update:
+    return update(moves).filter_by(collection_uid=move.collection_uid, id=move.id, end_time=None)
 
 
 def _lock_key(move: Move) -> int:

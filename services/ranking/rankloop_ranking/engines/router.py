@@ -45,9 +45,13 @@ class Engines:
         return self._follower
 
     def chores(self) -> list[Chore]:
-        if self._follower is None:
+        if (follower := self._follower) is None:
             return []
-        return [Chore(0.5, self._follower.follow), Chore(5, self._follower.drop_unwanted)]
+        return [
+            Chore(0.5, follower.follow),
+            Chore(1, follower.cluster.probe),
+            Chore(5, follower.drop_unwanted),
+        ]
 
     def open(self, current: Current, caller: Caller, needs: Needs) -> Snapshot:
         """The collection with every write up to `current`, at least."""

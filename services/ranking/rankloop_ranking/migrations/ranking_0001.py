@@ -95,6 +95,7 @@ CREATE TABLE moves (
     problem text,
     start_time timestamptz NOT NULL,
     end_time timestamptz,
+    lease uuid,
     due timestamptz NOT NULL
 );
 CREATE TABLE changes (

@@ -7,7 +7,7 @@ from rankloop_ranking.index import DataObject
 from rankloop_ranking.objects.store import Stored
 from rankloop_ranking.objects.vectors import Vectors, floats
 
-_WHOLE = "/whole"
+_WHOLE = "~whole"  # No field's name has a tilde, and OpenSearch's k-NN plugin allows one.
 
 
 def semantic_field(entry: Entry, name: str) -> str:

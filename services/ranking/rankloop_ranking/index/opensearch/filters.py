@@ -28,7 +28,7 @@ def having(key: str) -> Json:
 
 
 def passing(where: "Filter | None") -> Json:
-    """The objects that pass. The index's mark is no object, though it matches any negation."""
+    """The objects that pass. The index's marks are no objects, though they match any negation."""
     if where is None:
         return having(ROOT.key)
     return {"bool": {"filter": [having(ROOT.key), translated(where, condition)]}}

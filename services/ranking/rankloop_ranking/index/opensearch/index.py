@@ -1,19 +1,23 @@
-"""One collection's index in the cluster: making it, writing to it, and its mark."""
+"""One collection's index in the cluster: making it, writing to it, and its marks."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from rankloop_common.errors import FailedPrecondition
 from rankloop_ranking.index.analysis import analyzer_for
 from rankloop_ranking.index.opensearch import documents, vectors
-from rankloop_ranking.index.opensearch.cluster import Cluster, Json, NoSuchIndex, cause, may_pass
+from rankloop_ranking.index.opensearch.cluster import Cluster, Json, cause, may_pass
 from rankloop_ranking.index.values import DataObject
 
 BULK_BYTES = 4 << 20
 
-_MARK = "mark:"  # No object's id has a colon.
+Mark = Literal["begun", "done"]
+"""No write has seen a change past `begun`, and the index holds every object as of `done`."""
+
+_MARKS: tuple[Mark, ...] = get_args(Mark)
 _CONFLICT = 409
 _encode = msgspec.json.encode
 
@@ -80,13 +84,13 @@ class ClusterIndex:
             self._ask(put, deadline, index=self.name, body={"properties": fields})
             self._declared |= new
 
-    def mark(self, version: int, stamp: int, deadline: float) -> None:
-        """Notes a change before any write that has seen it. The highest version stays."""
+    def mark(self, which: Mark, version: int, stamp: int, deadline: float) -> None:
+        """The highest version stays."""
         self._ask(
             self._client.index,
             deadline,
             index=self._alias,
-            id=_MARK,
+            id=f"mark:{which}",  # No object's id has a colon.
             body={"stamp": str(stamp)},
             version=version,
             version_type="external_gte",
@@ -94,15 +98,18 @@ class ClusterIndex:
             ignore=_CONFLICT,
         )
 
-    def marked(self, deadline: float) -> tuple[int, int] | None:
-        """The version and stamp that no write is past. None if the index or its mark is gone."""
-        where = {"index": self._alias, "id": _MARK, "stored_fields": "stamp"}
-        answer = self._ask(self._client.get, deadline, **where, ignore=404)
-        if answer.get("found"):
-            return answer["_version"], int(answer["fields"]["stamp"][0])
-        if "found" in answer or cause(answer) == "index_not_found_exception":
-            return None
-        raise NoSuchIndex
+    def marks(self, deadline: float) -> dict[Mark, tuple[int, int]]:
+        """The version and stamp of each mark that is there. An index that is gone has none."""
+        wanted: Json = {
+            "body": {"ids": [f"mark:{which}" for which in _MARKS]},
+            "stored_fields": "stamp",
+        }
+        found = self._ask(self._client.mget, deadline, index=self._alias, **wanted)["docs"]
+        return {
+            which: (mark["_version"], int(mark["fields"]["stamp"][0]))
+            for which, mark in zip(_MARKS, found, strict=True)
+            if mark.get("found")
+        }
 
     def write(
         self,
@@ -121,7 +128,7 @@ class ClusterIndex:
         self.declare(sizes, deadline)
 
         def send(body: bytes) -> Json:
-            options = {"index": self._alias, "require_alias": True, "refresh": refresh}
+            options: Json = {"index": self._alias, "require_alias": True, "refresh": refresh}
             return self._ask(self._client.bulk, deadline, body=body, **options)
 
         again = []
@@ -131,12 +138,11 @@ class ClusterIndex:
                 [result] = item.values()
                 if "error" not in result:
                     continue
-                if cause(result) == "index_not_found_exception":
-                    raise NoSuchIndex
-                if result["status"] == 400:
-                    raise ObjectRefused(result["_id"], cause(result))
-                if result["status"] != _CONFLICT and not may_pass(result["status"]):
-                    raise FailedPrecondition(f"OpenSearch refuses writes: {cause(result)}.")
+                status, why = result["status"], cause(result)
+                if status == 400:
+                    raise ObjectRefused(result["_id"], why)
+                if status != _CONFLICT and not may_pass(status, why):
+                    raise FailedPrecondition(f"OpenSearch refuses writes: {why}.")
                 again.append(result["_id"])
         return again
 
@@ -145,12 +151,16 @@ class ClusterIndex:
         self._ask(self._client.indices.refresh, deadline, index=self.name)
 
     def search(self, request: Json, deadline: float) -> Json:
-        options = {"index": self.name, "allow_partial_search_results": False}
-        return self._ask(self._client.search, deadline, body=request, **options)
+        options: Json = {"index": self.name, "allow_partial_search_results": False}
+        return self._ask(
+            self._client.search, deadline, try_seconds=math.inf, body=request, **options
+        )
 
     def search_all(self, requests: list[Json], deadline: float) -> list[Json]:
         body = b"".join(_lines({"allow_partial_search_results": False}, each) for each in requests)
-        answer = self._ask(self._client.msearch, deadline, index=self.name, body=body)
+        answer = self._ask(
+            self._client.msearch, deadline, try_seconds=math.inf, index=self.name, body=body
+        )
         return list(answer["responses"])
 
     def _actions(

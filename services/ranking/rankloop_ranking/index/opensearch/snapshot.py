@@ -39,7 +39,7 @@ class ClusterSnapshot(Snapshot):
         self._statistics = statistics.IndexStatistics(index.name, version, search_all)
         self._room = MAX_HELD_BYTES if with_data else 0
         self._held: dict[str, bytes] = {}
-        self._found_under: dict[str, Json] = {}
+        self._found_under: dict[str, list[Json]] = {}
 
     def count(self, where: "Filter | None" = None) -> int:
         request = statistics.counting(passing(where))
@@ -54,9 +54,9 @@ class ClusterSnapshot(Snapshot):
             if held:
                 yield from map(self._held.__getitem__, run)
                 continue
-            for where, alike in groupby(run, self._found_under.__getitem__):
+            for filters, alike in groupby(run, self._found_under.__getitem__):
                 while some := list(islice(alike, _LARGE_AT_ONCE)):
-                    yield from self._read(some, where)
+                    yield from self._read(some, filters)
 
     def search_dense(
         self,
@@ -106,17 +106,26 @@ class ClusterSnapshot(Snapshot):
         }
         hits = self._index.search(request, self._deadline)["hits"]["hits"]
         for hit in hits:
-            id = hit["sort"][-1]
-            self._found_under[id] = where
-            if "fields" in hit and id not in self._held:
-                data = self._held[id] = hit["fields"]["data"][0].encode()
-                self._room -= len(data)
+            data = hit["fields"]["data"][0].encode() if "fields" in hit else None
+            self._note(hit["sort"][-1], where, data)
         return [hit["sort"] for hit in hits]
 
-    def _read(self, ids: list[str], where: Json) -> list[bytes]:
-        """The data as it is now, which must still pass the filter that it was found under."""
+    def _note(self, id: str, where: Json, data: bytes | None) -> None:
+        """Data is held only while it is known to pass every filter that found its object."""
+        filters = self._found_under.setdefault(id, [])
+        if where in filters:
+            return
+        if not filters and data is not None:
+            self._held[id] = data
+            self._room -= len(data)
+        elif self._held.get(id) != data:
+            self._held.pop(id, None)
+        filters.append(where)
+
+    def _read(self, ids: list[str], filters: list[Json]) -> list[bytes]:
+        """The data as it is now, which must still pass each filter that it was found under."""
         request = {
-            "query": {"bool": {"filter": [{"ids": {"values": ids}}, where]}},
+            "query": {"bool": {"filter": [{"ids": {"values": ids}}, *filters]}},
             "size": len(ids),
             "stored_fields": ["data", "large_data"],
         }
