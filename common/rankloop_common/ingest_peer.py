@@ -11,8 +11,7 @@ _UIDS_A_CALL = 10_000
 
 
 class IngestPeer(Peer):
-    def __init__(self, address: str, settings: ServiceSettings | str) -> None:
-        settings = ServiceSettings.load() if isinstance(settings, str) else settings
+    def __init__(self, address: str, settings: ServiceSettings) -> None:
         super().__init__("ingest", address, settings)
         self.access = AccessServiceStub(self.channel)
 
