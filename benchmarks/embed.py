@@ -7,7 +7,7 @@ import numpy as np
 from harness import running_stack
 from model_peers import Request, arguments, compare, requests, running_peers
 
-from rankloop_common.base_models import ENGLISH_EMBEDDER
+from rankloop_common.base_models import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER
 
 
 def cosine(found: Any, exact: Any) -> float:
@@ -16,7 +16,7 @@ def cosine(found: Any, exact: Any) -> float:
 
 
 def main() -> None:
-    options = arguments(__doc__, ENGLISH_EMBEDDER)
+    options = arguments(__doc__, ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER)
     documents = requests(options.data, 1 + options.rounds, 64)
     queries = [Request("", [it.query]) for it in requests(options.data, 1 + 4 * options.rounds, 0)]
     with running_peers(options, "embed") as peers, running_stack() as stack:
@@ -30,7 +30,7 @@ def main() -> None:
             ("Embed 64 documents", documents, ["2x", "none"]),
             ("Embed a query", queries, []),
         ]:
-            compare(title, embed, peers, inputs, "Cosine to fp32", cosine, targets)
+            compare(title + options.label, embed, peers, inputs, "Cosine to fp32", cosine, targets)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,13 +28,15 @@ class Request(NamedTuple):
     texts: list[str]
 
 
-def arguments(description: str | None, model: str) -> argparse.Namespace:
+def arguments(description: str | None, english: str, multilingual: str) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="a BEIR folder")
     parser.add_argument("--peers", required=True, help="a Python with requirements/bench.in")
-    parser.add_argument("--model", default=model, help="a built-in model's name")
+    parser.add_argument("--model", default=english, choices=[english, multilingual])
     parser.add_argument("--rounds", type=int, default=4, help="requests of passages for each side")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.label = "" if options.model == english else ", multilingual"
+    return options
 
 
 def requests(data: Path, count: int, size: int) -> list[Request]:
@@ -68,14 +71,23 @@ class Peers:
         self._process = process
         self.names: list[str] = self._ask(task)
 
-    def side(self, name: str) -> Callable[[Request], Any]:
-        return lambda request: self._ask([name, *request])
+    def run(self, name: str, request: Request) -> tuple[float, Any]:
+        """The seconds that the peer took, and its output."""
+        seconds, output = self._ask([name, *request])
+        return seconds, output
+
+    def side(self, name: str) -> Callable[[Request], tuple[float, Any]]:
+        def run_and_rest(request: Request) -> tuple[float, Any]:
+            answer = self.run(name, request)
+            time.sleep(REST_SECONDS)
+            return answer
+
+        return run_and_rest
 
     def _ask(self, message: object) -> Any:
         assert self._process.stdin and self._process.stdout
         print(json.dumps(message), file=self._process.stdin, flush=True)
         answer = self._process.stdout.readline() or sys.exit("The peers' process ended.")
-        time.sleep(REST_SECONDS)
         return json.loads(answer)
 
 
@@ -100,10 +112,12 @@ def compare(
     measure: str,
     agreement: Callable[[Any, Any], float],
     targets: Sequence[str],
+    untimed: Sequence[Request] = (),
 ) -> None:
     """Print each side's speed, and its `agreement` with the first peer, which runs in fp32.
 
     `targets` are those against the fastest peer at its defaults, and against the fastest of all.
+    `untimed` requests add to the headlines' agreement, which a few short lists can't settle.
     """
     timings = interleave({OURS: ours, **{it: peers.side(it) for it in peers.names}}, inputs)
     for name in peers.names:  # A peer is charged only for what it timed itself.
@@ -123,7 +137,15 @@ def compare(
     ]
     header = ["Side", "Texts a second", "p50 ms", "p99 ms", "Time against ours", measure]
     print_table(title, header, rows)
-    quality = {row[0]: row[-1] for row in rows}
+
+    @cache
+    def outputs(name: str) -> list[Any]:
+        more = (ours(it) if name == OURS else peers.run(name, it)[1] for it in untimed)
+        return [*timings[name].results, *more]
+
+    def quality(name: str) -> str:
+        return f"{statistics.mean(map(agreement, outputs(name), outputs(peers.names[0]))):.4f}"
+
     at_defaults = [it for it in peers.names if not it.startswith("tuned")]
     for among, names, target in zip(
         ("the fastest default", "the fastest tuned"),
@@ -132,5 +154,5 @@ def compare(
         strict=False,
     ):
         best = min(names, key=ratios.__getitem__)
-        compared = f"{measure}: {quality[OURS]}; {quality[best]} for {best}"
+        compared = f"{measure}: {quality(OURS)}; {quality(best)} for {best}"
         headline(title, among, f"{ratios[best]:.2f}x", target, compared)
