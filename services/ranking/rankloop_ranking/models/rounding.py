@@ -9,7 +9,7 @@ from rankloop_ranking.models.weights import Linear
 
 MOST_STEPS = 127
 # Part of the mean variance, added to each channel's so that the samples are not trusted too far.
-DAMPING = 0.03
+DAMPING = 0.1
 ROWS_AT_ONCE = 32
 ADDED_NEURONS = 1 / 48
 
