@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 import psycopg
-from sqlalchemy import Connection, MetaData, create_engine, exc, make_url, text
+from sqlalchemy import Connection, MetaData, create_engine, event, exc, make_url, text
 
 from rankloop_common.settings import ServiceSettings
 
@@ -68,6 +68,8 @@ class Database:
                 ),
             },
         )
+        self._has_lost_one = False
+        event.listen(self.engine, "checkout", self._renew_after_a_loss)
         self._transaction = self.engine.execution_options(isolation_level="READ COMMITTED")
         self._snapshot = self.engine.execution_options(isolation_level="REPEATABLE READ")
 
@@ -102,9 +104,14 @@ class Database:
                 return connection.execute(statement, values, binary=True).fetchall()
             finally:
                 if connection.broken:
-                    # The others in the pool were most likely lost with it.
                     pooled.invalidate()
-                    self.engine.dispose()
+                    self._has_lost_one = True
+
+    def _renew_after_a_loss(self, *_: object) -> None:
+        """The other connections were most likely lost too, so each is replaced at its next use."""
+        if self._has_lost_one:
+            self._has_lost_one = False
+            raise exc.InvalidatePoolError
 
     def ping(self) -> None:
         with self.autocommit() as connection:

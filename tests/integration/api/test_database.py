@@ -16,6 +16,7 @@ END_THE_OTHERS = """
 def test_one_lost_connection_renews_the_whole_pool(new_database):
     url = new_database()
     db = Database(url, connections=3)
+    pool = db.engine.pool
     with ExitStack() as held:
         for _ in range(3):
             held.enter_context(db.autocommit())
@@ -25,4 +26,8 @@ def test_one_lost_connection_renews_the_whole_pool(new_database):
         db.fetch("SELECT 1", {})
     assert is_outage(lost.value)
     assert db.fetch("SELECT %(text)b", {"text": b"\0"}) == [(b"\0",)]
+    assert db.engine.pool is pool  # A second pool would have as many connections again.
+    with ExitStack() as held:
+        for _ in range(3):
+            held.enter_context(db.autocommit()).exec_driver_sql("SELECT 1")
     db.engine.dispose()
