@@ -15,6 +15,8 @@ from sqlalchemy import (
     select,
 )
 
+from rankloop_common.calls import Call
+from rankloop_common.errors import Cancelled
 from rankloop_common.paging import Page
 from rankloop_common.shapes import text
 from rankloop_common.text import fold
@@ -47,6 +49,7 @@ class Listing:
     """Whether `searchable` holds a short text."""
     total: Query
     """Reads their number from a counter."""
+    call: Call
 
     def page(
         self, tx: Connection, page: Page, filters: Sequence[ColumnElement[bool]], q: str | None
@@ -81,6 +84,8 @@ class Listing:
         candidates = matches.add_columns(self.searchable)
         with tx.execute(candidates, execution_options={"yield_per": 200}) as result:
             for rows in result.partitions():
+                if self.call.gone():  # No one statement lasts long enough to time out.
+                    raise Cancelled
                 keys = [key for key, held in rows if wanted in held]
                 total += len(keys)
                 newest += (key for key in keys if key < below)

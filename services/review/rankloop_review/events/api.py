@@ -23,7 +23,7 @@ class ReviewService(Backend):
     ) -> pb.EventList:
         self.follower.catch_up(call.access)
         with self.db.snapshot() as tx:
-            rows, cursor, total = store.page(tx, call.access.dataset_uid, filters)
+            rows, cursor, total = store.page(tx, call, filters)
         return messages.event_list(rows, cursor, total)
 
     def GetEvent(self, request: pb.GetEventRequest, call: Call) -> pb.ReviewedEvent:

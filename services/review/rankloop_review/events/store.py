@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, any_, bindparam, case, func, select, update
 
 from rankloop.ingest.v1.feed_pb2 import Position
+from rankloop_common.calls import Call
 from rankloop_common.errors import EventNotFound
 from rankloop_review import tables
 from rankloop_review.datasets import Dataset
@@ -78,8 +79,9 @@ def states(connection: Connection, uids: Sequence[str]) -> Sequence[Record]:
 
 
 def page(
-    tx: Connection, dataset_uid: str, asked: EventFilters
+    tx: Connection, call: Call, asked: EventFilters
 ) -> tuple[Sequence[Record], str | None, int]:
+    dataset_uid = call.access.dataset_uid
     filters: list[ColumnElement[bool]] = []
     if asked.model:
         filters.append(events.c.model == asked.model)
@@ -96,6 +98,7 @@ def page(
         events.c.searchable,
         partial(events.c.searchable.contains, autoescape=True),  # LIKE, which the index serves.
         select(counter).where(tables.datasets.c.uid == dataset_uid),
+        call,
     )
     return listing.page(tx, asked, filters, asked.q)
 

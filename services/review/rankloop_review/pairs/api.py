@@ -14,7 +14,7 @@ from rankloop_review.pairs.shapes import NewPair, PairEdit, PairFilters
 class PairService(Backend):
     def ListPairs(self, _: pb.ListPairsRequest, call: Call, filters: PairFilters) -> pb.PairList:
         with self.db.snapshot() as tx:
-            return store.page(tx, call.access.dataset_uid, filters)
+            return store.page(tx, call, filters)
 
     def SavePair(self, _: pb.SavePairRequest, call: Call, new: NewPair) -> pb.Pair:
         with datasets.locked(self.db, call.access) as (tx, dataset):

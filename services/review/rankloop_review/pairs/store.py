@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence, Set
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from rankloop.review.v1.pair_pb2 import Pair, PairList
+from rankloop_common.calls import Call
 from rankloop_review.errors import PairNotFound
 from rankloop_review.listing import Listing, searchable
 from rankloop_review.pairs.rules import Draft, Key, Known, Stored
@@ -54,7 +55,8 @@ def get(tx: Connection, dataset_uid: str, pair_id: int) -> Pair:
     return _messages(tx, rows)[0]
 
 
-def page(tx: Connection, dataset_uid: str, asked: PairFilters) -> PairList:
+def page(tx: Connection, call: Call, asked: PairFilters) -> PairList:
+    dataset_uid = call.access.dataset_uid
     filters: list[ColumnElement[bool]] = []
     if asked.tag:
         filters.append(pairs.c.tags.contains([asked.tag]))
@@ -64,7 +66,13 @@ def page(tx: Connection, dataset_uid: str, asked: PairFilters) -> PairList:
         filters.append(pairs.c.anchor == asked.anchor)
     counter = select(datasets.c.pairs).where(datasets.c.uid == dataset_uid)
     listing = Listing(
-        f"pairs {dataset_uid}", _rows(dataset_uid), pairs.c.id, pairs.c.searchable, _holds, counter
+        f"pairs {dataset_uid}",
+        _rows(dataset_uid),
+        pairs.c.id,
+        pairs.c.searchable,
+        _holds,
+        counter,
+        call,
     )
     rows, cursor, total = listing.page(tx, asked, filters, asked.q)
     return PairList(data=_messages(tx, rows), next_cursor=cursor, total_count=total)
