@@ -20,7 +20,7 @@ _ODD_LENGTH = 1.5
 # A search stops when the farther half of what it has scanned gave this few of its best.
 _JUDGED = 100
 _LATE_SHARE = 0.02
-_FIRST_SHARE = 1 / 64
+_FIRST_SHARE = 1 / 32
 _FIRST_CELLS = 16
 _BLOCK_VALUES = 1 << 16
 
