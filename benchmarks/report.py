@@ -122,8 +122,10 @@ def by_sql(stack: Stack, dataset: str, events: Events) -> Iterator[Send]:
         yield lambda: connection.execute(STORE, row | {"mark": new_mark().decode()}, prepare=True)
 
 
-def load(connect: Callable[[], Sender], clients: int, seconds: float) -> tuple[float, list[float]]:
-    """Requests a second, and the time of each."""
+def load(
+    connect: Callable[[], Sender], finish: Callable[[], object], clients: int, seconds: float
+) -> tuple[float, list[float]]:
+    """Requests a second, with the time that `finish` takes, and the time of each request."""
     ready = threading.Barrier(clients)
 
     def client(_: int) -> list[float]:
@@ -138,22 +140,27 @@ def load(connect: Callable[[], Sender], clients: int, seconds: float) -> tuple[f
 
     with ThreadPoolExecutor(clients) as pool:
         runs = list(pool.map(client, range(clients)))
+    started = time.perf_counter()
+    finish()
+    finishing = time.perf_counter() - started
     times = [end - start for marks in runs for start, end in itertools.pairwise(marks)]
-    return len(times) / (max(marks[-1] for marks in runs) - min(m[0] for m in runs)), times
+    sending = max(marks[-1] for marks in runs) - min(marks[0] for marks in runs)
+    return len(times) / (sending + finishing), times
 
 
 def turns(
     stack: Stack, peer: LabelStudio | None, events: Events
-) -> Iterator[tuple[str, Callable[[], Sender]]]:
-    """How a client of each way connects, each way to a new dataset."""
-    yield SQL, partial(by_sql, stack, stack.new_dataset(), events)
+) -> Iterator[tuple[str, Callable[[], Sender], Callable[[], object]]]:
+    """How a client of each way connects, each way to a new dataset, and what ends its work."""
+    yield SQL, partial(by_sql, stack, stack.new_dataset(), events), object
     for way, send in (("REST", by_rest), ("gRPC", by_grpc)):
         dataset = stack.new_dataset()
-        yield way, partial(send, stack, dataset, events)
-        # Review would otherwise read the last of these events during the next side's turn.
-        stack.call("GET", f"/api/v1/{dataset}/retrieval-settings")
+        # Reading the settings makes review take in the events that it has yet to.
+        catch_up = partial(stack.call, "GET", f"/api/v1/{dataset}/retrieval-settings")
+        yield way, partial(send, stack, dataset, events), catch_up
     if peer:
-        yield PEER, partial(posting, peer.port, peer.new_import_path(), peer.headers, events)
+        path = peer.new_import_path()
+        yield PEER, partial(posting, peer.port, path, peer.headers, events), object
 
 
 def main() -> None:
@@ -171,8 +178,8 @@ def main() -> None:
         for size, clients in itertools.product((1, 50), (1, 32)):
             events, timings = make_events(options.data, size), defaultdict(Timings)
             for _ in range(options.rounds):
-                for way, connect in turns(stack, peer, events):
-                    rate, times = load(connect, clients, options.seconds)
+                for way, connect, finish in turns(stack, peer, events):
+                    rate, times = load(connect, finish, clients, options.seconds)
                     timings[way].seconds += times
                     timings[way].results.append(rate * size)
             rates = {way: sum(each.results) / options.rounds for way, each in timings.items()}
