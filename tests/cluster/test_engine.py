@@ -121,8 +121,7 @@ def test_odd_texts_score_the_same_on_both_engines(shelf):
         assert_alike(memory.search_text(query, top_k=9), cluster.search_text(query, top_k=9))
 
 
-@pytest.mark.parametrize("cosine", [False, True])
-def test_odd_vectors_score_the_same_on_both_engines(shelf, cosine):
+def test_odd_vectors_score_the_same_on_both_engines(shelf):
     random = np.random.default_rng(0)
     rows = random.normal(size=(5, 4096)) * np.array([[1], [1e37], [1e-30], [0], [-1]])
     rows[0, 9:] = 0
@@ -130,10 +129,11 @@ def test_odd_vectors_score_the_same_on_both_engines(shelf, cosine):
     sparse = [SparseVector(random.permutation(n), random.random(n, np.float32)) for n in sizes]
     objects = [DataObject(f"d{n}", {}, {"wide": np.float32(row)}) for n, row in enumerate(rows)]
     objects += [DataObject(f"s{n}", {}, {}, {"many": each}) for n, each in enumerate(sparse)]
-    engines, options = both(shelf, objects), {"top_k": 9, "cosine": cosine}
-    for query in np.float32(rows[1:4]):
-        assert_alike(*(each.search_dense("wide", query, **options) for each in engines))
-    assert_alike(*(each.search_sparse("many", sparse[1], **options) for each in engines))
+    engines = both(shelf, objects)
+    for options in ({"top_k": 9}, {"top_k": 9, "cosine": True}):
+        for query in np.float32(rows[1:4]):
+            assert_alike(*(each.search_dense("wide", query, **options) for each in engines))
+        assert_alike(*(each.search_sparse("many", sparse[1], **options) for each in engines))
 
 
 def test_a_late_write_neither_undoes_a_newer_one_nor_brings_back_a_deleted_object(shelf):
