@@ -2,7 +2,7 @@
 
 python benchmarks/all.py DATA --peers PYTHON --label-studio PYTHON [--million] [--chart FILE.svg]
 
-DATA holds the BEIR sets `cranfield` and `icecat-products`.
+DATA holds the BEIR sets `cranfield`, `faquad` and `icecat-products`.
 """
 
 import argparse
@@ -15,6 +15,8 @@ import tempfile
 from pathlib import Path
 
 from harness import HEADLINES, print_table
+
+from rankloop_common.base_models import MULTILINGUAL_EMBEDDER, MULTILINGUAL_RERANKER
 
 UNIT, LEFT, ROW = 24, 470, 24
 
@@ -60,6 +62,8 @@ def main() -> None:
     runs = [
         ["rerank.py", data / "cranfield", *peers],
         ["embed.py", data / "cranfield", *peers],
+        ["rerank.py", data / "faquad", *peers, "--model", MULTILINGUAL_RERANKER, "--rounds", "2"],
+        ["embed.py", data / "faquad", *peers, "--model", MULTILINGUAL_EMBEDDER, "--rounds", "2"],
         ["search.py", *peers],
         *[["search.py", "--objects", "1000", "100000", "1000000"]] * options.million,
         ["search_engine.py", "--objects", "1000", "100000", *["1000000"] * options.million],
