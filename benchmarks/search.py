@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import Any
@@ -42,6 +42,7 @@ from rankloop_ranking.index.memory.dense import MIN_TRAINED
 
 BOUNDS = [BUCKETS, BUCKETS // 2, BUCKETS // 10, BUCKETS // 100]
 TARGETS = {BUCKETS: "2x", BUCKETS // 100: "4x"}
+LONG_TURN = 20
 WRITERS = 2
 BATCHES_AT_ONCE = 50
 TRAINED = "SELECT 1 FROM trainings"
@@ -164,6 +165,22 @@ def running_peer(python: Path, count: int) -> Iterator[Peer]:
         yield Peer(run, count)
 
 
+def take_turns(
+    sides: dict[str, Rankloop | Peer], asked: list[Query], bound: int, size: int
+) -> dict[str, Timings]:
+    """With one query a turn, each starts on caches that the other side has just filled."""
+
+    def turn(side: Rankloop | Peer, some: list[Query]) -> list[float]:
+        return [side.hybrid(query, bound) for query in some]
+
+    turns = {name: partial(turn, side) for name, side in sides.items()}
+    timings = interleave(
+        turns, [asked[:5], *(asked[n : n + size] for n in range(5, len(asked), size))]
+    )
+    # Each side times itself, which leaves the pipe to the peer out.
+    return {name: Timings(list(chain(*own.results))) for name, own in timings.items()}
+
+
 def compare(
     sides: dict[str, Rankloop | Peer], count: int, asked: list[Query]
 ) -> tuple[float, float]:
@@ -180,22 +197,20 @@ def compare(
     )
     truth, rows = search_data.true_neighbours(count, asked, BOUNDS), []
     for bound in BOUNDS:
-        turns = {name: partial(side.hybrid, bound=bound) for name, side in sides.items()}
-        # Each side times itself, which leaves the pipe to the peer out.
-        times = {name: Timings(own.results) for name, own in interleave(turns, asked, 5).items()}
+        times, sustained = (take_turns(sides, asked, bound, size) for size in (1, LONG_TURN))
         for name, own in times.items():
             found = [sides[name].neighbours(query, bound) for query in asked]
-            ratio, recall = (
-                own.total / times["rankloop"].total,
-                search_data.recall(found, truth[bound]),
-            )
-            rows.append([f"{bound / BUCKETS:.0%}", name, own.p50_ms, own.p99_ms, ratio, recall])
+            ratios = [each[name].total / each["rankloop"].total for each in (times, sustained)]
+            recall = search_data.recall(found, truth[bound])
+            rows.append([f"{bound / BUCKETS:.0%}", name, own.p50_ms, own.p99_ms, *ratios, recall])
         if len(sides) > 1 and bound in TARGETS:
-            (*_, our_recall), (passing, peer, _, _, ratio, recall) = rows[-2:]
-            work = f"Hybrid search of {count:,}, {passing} passing"
+            (*_, our_recall), (passing, peer, _, _, *ratios, recall) = rows[-2:]
             quality = f"Recall@50: {our_recall:.3f}; {recall:.3f} for {peer}"
-            headline(work, peer, f"{ratio:.2f}x", TARGETS[bound], quality)
-    header = ["Passing", "Side", "p50, ms", "p99, ms", "Time over rankloop's", "Recall@50"]
+            for size, ratio in zip((1, LONG_TURN), ratios, strict=True):
+                work = f"Hybrid search of {count:,}, {passing} passing, {size} a turn"
+                headline(work, peer, f"{ratio:.2f}x", TARGETS[bound], quality)
+    ratio_names = ["Time over rankloop's", f"In turns of {LONG_TURN}"]
+    header = ["Passing", "Side", "p50, ms", "p99, ms", *ratio_names, "Recall@50"]
     print_table(f"Hybrid search of {count:,} objects", header, rows)
     _, _, median, *_, recall = rows[0]
     return median, recall
