@@ -31,24 +31,31 @@ class EngineService(Service):
             self.backend.engines.follower.cluster.has_knn(call.deadline)  # Whether it answers.
         with self.backend.db.begin() as tx:
             uid = store.head(tx, call.access.project_uid, request.collection, lock=True).uid
-            serving, move = _serving(tx, uid), moves.latest(tx, uid)
-            is_there = bool(serving and not serving.lost and not to.rebuild)
-            is_there = is_there if to.engine == "opensearch" else serving is None
-            under_way = move if move and not move.end_time else None
-            if under_way and under_way.engine == to.engine:
-                pass
-            elif not is_there:
-                moves.start(tx, uid, to.engine)
-            elif under_way:
-                moves.give_up(tx, under_way, "cancelled")
+            move = _under_way(tx, uid)
+            if not move or move.engine != to.engine:
+                if not _is_at(to, _serving(tx, uid)):
+                    moves.start(tx, uid, to.engine)
+                elif move:
+                    moves.give_up(tx, move, "cancelled")
             return _message(tx, uid)
 
     def CancelMove(self, request: pb.CancelMoveRequest, call: Call) -> pb.CollectionEngine:
         with self.backend.db.begin() as tx:
             uid = store.head(tx, call.access.project_uid, request.collection, lock=True).uid
-            if (move := moves.latest(tx, uid)) and not move.end_time:
+            if move := _under_way(tx, uid):
                 moves.give_up(tx, move, "cancelled")
             return _message(tx, uid)
+
+
+def _is_at(to: Destination, serving: Tracked | None) -> bool:
+    if to.engine == "memory":
+        return serving is None
+    return serving is not None and not serving.lost and not to.rebuild
+
+
+def _under_way(tx: Connection, uid: str) -> Move | None:
+    move = moves.latest(tx, uid)
+    return move if move and not move.end_time else None
 
 
 def _serving(tx: Connection, uid: str) -> Tracked | None:

@@ -117,8 +117,9 @@ def _once(
         raise DeadlineExceeded("OpenSearch did not answer before the deadline.") from None
     except opensearchpy.ConnectionError as error:
         _log.warning("OpenSearch can't be reached", extra={"cause": type(error.info).__name__})
-        kind = "shows no trusted certificate" if isinstance(error, opensearchpy.SSLError) else None
-        raise Unavailable(f"OpenSearch {kind or 'is not answering'}. Retry shortly.") from None
+        if isinstance(error, opensearchpy.SSLError):
+            raise Unavailable("TLS to OpenSearch failed. Check its URL and its CA file.") from None
+        raise Unavailable("OpenSearch is not answering. Retry shortly.") from None
     except opensearchpy.TransportError as error:
         raise _refusal(int(error.status_code), error.info) from None
     except (opensearchpy.SerializationError, msgspec.DecodeError):
