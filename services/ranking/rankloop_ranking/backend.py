@@ -25,7 +25,7 @@ class Backend:
         self.directory = Directory(db)
         self.backfiller = Backfiller(db, self.directory, catalog)
         self.embedders = Embedders(catalog, ingest)
-        self.replica = Replica(db, settings.index_memory_mb << 20)
+        self.replica = Replica(db, self.directory, settings.index_memory_mb << 20)
         self.engines = Engines.of(settings, db, self.directory, self.replica)
         self.default_engine = settings.default_engine
         self.meter = Meter(db, settings.free_units, settings.price_per_1000_units)

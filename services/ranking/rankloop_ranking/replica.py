@@ -13,7 +13,7 @@ from sqlalchemy.exc import IntegrityError
 from rankloop_common.database import Database
 from rankloop_common.errors import DeadlineExceeded, FailedPrecondition
 from rankloop_ranking.collections import store as collections
-from rankloop_ranking.collections.directory import Current, read_entry
+from rankloop_ranking.collections.directory import Current, Directory
 from rankloop_ranking.index import MemoryIndex, Needs, Snapshot
 from rankloop_ranking.models import Caller
 from rankloop_ranking.objects import changes, store
@@ -61,8 +61,8 @@ class _Resident:
 
 
 class Replica:
-    def __init__(self, db: Database, budget_bytes: int) -> None:
-        self._db, self._budget = db, budget_bytes
+    def __init__(self, db: Database, directory: Directory, budget_bytes: int) -> None:
+        self._db, self._directory, self._budget = db, directory, budget_bytes
         self._lock = threading.Lock()
         self._residents: dict[str, _Resident] = {}
         self._loads = threading.Semaphore(MAX_LOADS_AT_ONCE)
@@ -143,7 +143,7 @@ class Replica:
             if state.position == current.head:
                 return state
             with self._db.snapshot() as tx:
-                current = _begin(tx, current)
+                current = self._begin(tx, current)
                 run = changes.after(tx, entry.uid, state.position, changes.KEPT_IDS)
                 if run and run.end == current.head:
                     return self._apply(tx, resident, index, current, state.fields, run.ids)
@@ -153,7 +153,7 @@ class Replica:
         _acquire(self._loads, caller)
         try:
             with self._db.snapshot() as tx:
-                current, stored_bytes = _begin(tx, current), store.total_bytes(tx, entry.uid)
+                current, stored_bytes = self._begin(tx, current), store.total_bytes(tx, entry.uid)
                 if not self._may_fit(resident, stored_bytes, fields):
                     raise TooLarge(entry.id)
                 # With room for some growth, which would otherwise begin with a copy of it all.
@@ -161,6 +161,13 @@ class Replica:
                 return self._apply(tx, resident, index, current, fields, None)
         finally:
             self._loads.release()
+
+    def _begin(self, tx: Connection, current: Current) -> Current:
+        """The collection as this snapshot has it, whose objects may hold newer fields."""
+        # Indexing a page takes time, and this transaction holds no lock that a write needs.
+        tx.execute(_PATIENT)
+        entry, head = self._directory.latest(tx, current.entry.uid, current.entry.id)
+        return current._replace(entry=entry, head=head)
 
     def _may_fit(self, resident: _Resident, stored_bytes: int, fields: frozenset[str]) -> bool:
         """A load that is bound to fail would first push every other collection out."""
@@ -208,17 +215,6 @@ class Replica:
                 if frees and resident is not growing and not resident.lock.locked():
                     del self._residents[uid]
                     excess -= sizes[uid]
-
-
-def _begin(tx: Connection, current: Current) -> Current:
-    """The collection as the transaction sees it, whose objects may hold newer fields."""
-    # Indexing a page takes time, and this transaction holds no lock that a write needs.
-    tx.execute(_PATIENT)
-    entry = current.entry
-    position, revision = changes.head(tx, entry.uid, entry.id)
-    if revision != entry.revision:
-        entry = read_entry(tx, entry.uid, entry.id, revision)
-    return current._replace(entry=entry, head=position)
 
 
 def _acquire(lock: "threading.Lock | threading.Semaphore", caller: Caller) -> None:
