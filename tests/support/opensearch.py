@@ -3,13 +3,13 @@
 import os
 import pwd
 import shutil
-import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
 
 import httpx
 
 from rankloop.stack import children, programs
+from support.operating import free_ports
 from support.stacks import eventually
 
 QUICK_TO_START = "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1"
@@ -20,7 +20,7 @@ class OpenSearch:
 
     def __init__(self, folder, nodes, java_options):
         self._folder, self._java_options = folder, java_options
-        ports = _free_ports(2 * nodes)
+        ports = free_ports(2 * nodes)
         self._http_ports, self._transport_ports = ports[:nodes], ports[nodes:]
         self.urls = [f"http://127.0.0.1:{port}" for port in self._http_ports]
         self.url = ",".join(self.urls)
@@ -108,9 +108,3 @@ def running(nodes, java_options):
             yield cluster
         finally:
             cluster.stop()
-
-
-def _free_ports(count):
-    with ExitStack() as held:
-        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in sockets]
